@@ -1,0 +1,77 @@
+"""What there is to know about one embedded cloud: its directory, ports, password and config files."""
+
+import configparser
+import json
+import secrets
+import string
+import warnings
+from pathlib import Path
+
+import openstack
+
+from tests.cloud import backends
+from tests.cloud.processes import free_port
+
+PORTS = "keystone neutron heat stock nova glance placement mariadb rabbitmq epmd erlang".split()
+IMAGE, FLAVOR = "embedded", "m1.small"
+
+
+class Cloud:
+    """Any process can open a running cloud by its directory."""
+
+    def __init__(self, directory):
+        self.directory = Path(directory)
+        facts = json.loads((self.directory / "cloud.json").read_text())
+        self.ports, self.password, self.full = facts["ports"], facts["password"], facts["full"]
+        self.backend = (backends.Full if self.full else backends.Light)(self)
+
+    @classmethod
+    def create(cls, directory, full):
+        facts = {"ports": {name: free_port() for name in PORTS}, "password": secrets.token_hex(16), "full": full}
+        Path(directory, "cloud.json").write_text(json.dumps(facts))
+        return cls(directory)
+
+    def url(self, service, path=""):
+        return f"http://127.0.0.1:{self.ports[service]}{path}"
+
+    def credentials(self, user="admin", project=None):
+        return {
+            "auth_url": self.url("keystone", "/v3"),
+            "username": user,
+            "password": self.password,
+            "user_domain_id": "default",
+            "project_name": project or user,
+            "project_domain_id": "default",
+        }
+
+    def connect(self, user="admin", project=None, **options):
+        warnings.filterwarnings("ignore", module="openstack")
+        return openstack.connection.Connection(auth=self.credentials(user, project), **options)
+
+    def calls(self, service):
+        """Return a service's access log, as (method, path, status, user agent)."""
+        return [line.split(" ") for line in (self.directory / f"{service}.access").read_text().splitlines()]
+
+    def render(self, template, **values):
+        auth = {"auth_type": "password", **self.credentials("service")}
+        return string.Template(Path(__file__).with_name("etc").joinpath(template).read_text()).substitute(
+            {f"{name}_port": port for name, port in self.ports.items()},
+            password=self.password,
+            keystone_url=auth["auth_url"],
+            service_auth="\n".join(f"{key} = {value}" for key, value in auth.items()),
+            **values,
+        )
+
+    def configure(self, service, path, database=None, overrides=None, transport=None, **values):
+        """Write a service's config file, with a database and a transport of its own."""
+        state = path.with_suffix(".state")
+        state.mkdir(exist_ok=True)
+        values["transport"] = transport or self.backend.transport()
+        connection = self.backend.database(database or service)
+        config = configparser.RawConfigParser(default_section="(none)")
+        for template in ("common.conf", f"{service}.conf"):
+            config.read_string(self.render(template, state=state, connection=connection, **values))
+        config.read_dict(overrides or {})
+        with path.open("w") as file:
+            config.write(file)
+        return path

@@ -1,0 +1,83 @@
+"""Run a Heat, with the package or without, in the embedded cloud. Several can run side by side."""
+
+import contextlib
+import subprocess
+import sys
+import uuid
+from pathlib import Path
+
+from tests.cloud.processes import Processes, free_port
+
+# The line that an engine logs once its message queues exist. A call sent earlier is lost.
+ENGINE_READY = " is started"
+
+
+class Heat:
+    """A running Heat. The two that `running_pair` starts are called "heat" and "stock"."""
+
+    def __init__(self, cloud, name, port=None):
+        self.cloud, self.name = cloud, name
+        self.port = port or cloud.ports[name]
+        self.config = cloud.directory / f"{name}.conf"
+
+    def connect(self, user="admin", project=None):
+        return self.cloud.connect(user, project, orchestration_endpoint_override=self._endpoint(user, project))
+
+    def variables(self, user="admin"):
+        """Return the OS_* variables that point a client at this Heat."""
+        options = {**self.cloud.credentials(user), "orchestration_endpoint_override": self._endpoint(user, None)}
+        return {f"OS_{key.upper()}": value for key, value in options.items()}
+
+    def log(self):
+        return "".join(path.read_text() for path in sorted(self.cloud.directory.glob(f"{self.name}*.log")))
+
+    def _endpoint(self, user, project):
+        return f"http://127.0.0.1:{self.port}/v1/{self.cloud.connect(user, project).current_project_id}"
+
+
+def plugin_dir(prefix=sys.prefix):
+    return subprocess.check_output([f"{prefix}/bin/heat-fixes", "plugin-dir"], text=True).strip()
+
+
+@contextlib.contextmanager
+def running_heat(cloud, *engines, name=None, database=None, prefix=sys.prefix, etc=None, edit=None, **variables):
+    """Yield a Heat with one engine for each argument: its heat.conf settings, as {section: {key: value}}.
+
+    `edit` may change each finished file. Without a broker, the one engine runs in the API's process.
+    """
+    heat = Heat(cloud, name) if name else Heat(cloud, "h" + uuid.uuid4().hex[:8], free_port())
+    transport = cloud.backend.transport()
+
+    def configure(path, settings):
+        overrides = {**settings, "DEFAULT": {"plugin_dirs": "/nonexistent", **settings.get("DEFAULT", {})}}
+        heat_etc = etc or Path(prefix, "etc/heat")
+        cloud.configure("heat", path, database or heat.name, overrides, transport, heat_etc=heat_etc)
+        if edit:
+            edit(path)
+        return ["--config-file", path]
+
+    with Processes(cloud.directory) as processes:
+        config = configure(heat.config, engines[0])
+        processes.run(f"{heat.name}-manage", f"{prefix}/bin/heat-manage", *config, "db_sync")
+        workers = {f"{heat.name}-engine{i}": settings for i, settings in enumerate(engines)} if cloud.full else {}
+        for worker, settings in workers.items():
+            own = configure(cloud.directory / f"{worker}.conf", settings)
+            processes.start(worker, f"{prefix}/bin/heat-engine", *own, **variables)
+        processes.serve(heat.name, f"{prefix}/bin/python3", "heat", heat.port, *config, **variables)
+        for worker in workers:
+            processes.wait(worker, lambda worker=worker: ENGINE_READY in processes.log(worker).read_text())
+        heat.pid = processes.children[heat.name].pid
+        yield heat
+
+
+def with_package(settings=None, **switches):
+    """Return the heat.conf settings of an engine that loads the package."""
+    return {"DEFAULT": {"plugin_dirs": plugin_dir(), **(settings or {})}, "heat_fixes": switches}
+
+
+@contextlib.contextmanager
+def running_pair(cloud, engines=1, settings=None):
+    """Yield stock Heat and one with the package. They share a database, so either can update any stack."""
+    with running_heat(cloud, {"DEFAULT": settings or {}}, name="stock", database="heat") as stock:
+        with running_heat(cloud, *[with_package(settings)] * engines, name="heat") as fixed:
+            yield stock, fixed

@@ -1,0 +1,137 @@
+"""Start the services around Heat, and give them users, a flavor and an image."""
+
+import contextlib
+import os
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.cloud import install
+from tests.cloud.cloud import FLAVOR, IMAGE, Cloud
+from tests.cloud.processes import Processes, say
+
+CATALOG = {
+    "neutron": ("network", ""),
+    "heat": ("orchestration", "/v1/%(project_id)s"),
+    "nova": ("compute", "/v2.1"),
+    "glance": ("image", ""),
+    "placement": ("placement", ""),
+}
+# Neutron's migrations do not run on SQLite; its models do.
+NEUTRON_TABLES = (
+    "import sys, sqlalchemy; from neutron.db.migration.models import head;"
+    "head.get_metadata().create_all(sqlalchemy.create_engine(sys.argv[1]))"
+)
+
+
+@contextlib.contextmanager
+def running_cloud(full=False):
+    """Yield a new cloud without Heat. On the way out, stop it and delete its data."""
+    venv = install.services_venv()
+    with tempfile.TemporaryDirectory(prefix="heat-fixes-") as directory:
+        cloud = Cloud.create(directory, full)
+        # The pool closes last: its jobs end only when the processes they wait for are gone.
+        with ThreadPoolExecutor(4) as pool, Processes(cloud.directory) as processes:
+            say(f"starting a cloud on loopback, in {directory}")
+            cloud.backend.start(processes)
+            services = Services(cloud, venv, processes)
+            steps = [services.keystone, services.neutron, services.nova_databases, services.placement_and_glance]
+            for job in [pool.submit(step) for step in steps]:
+                job.result()
+            services.nova()
+            yield cloud
+            say("stopping the cloud")
+
+
+class Services:
+    def __init__(self, cloud, venv, processes):
+        self.cloud, self.venv, self.processes = cloud, venv, processes
+
+    def configure(self, service, filename=None, **values):
+        path = self.cloud.directory / (filename or f"{service}.conf")
+        return self.cloud.configure(service, path, venv=self.venv, **values)
+
+    def manage(self, program, config, *argv):
+        self.processes.run(program, self.venv / "bin" / program, "--config-file", config, *argv)
+
+    def serve(self, name, application, *argv, **variables):
+        python = self.venv / "bin/python"
+        self.processes.serve(name, python, application, self.cloud.ports[name], *argv, **variables)
+        say(f"{name} is up")
+
+    def call(self, method, service, path, **request):
+        session = self.cloud.connect().session
+        reply = session.request(self.cloud.url(service, path), method, **request)
+        return reply.json() if reply.content else None
+
+    def keystone(self):
+        config = self.configure("keystone")
+        owner = ["--keystone-user", os.getuid(), "--keystone-group", os.getgid()]
+        self.manage("keystone-manage", config, "db_sync")
+        self.manage("keystone-manage", config, "fernet_setup", *owner)
+        self.manage("keystone-manage", config, "credential_setup", *owner)
+        urls = [f"--bootstrap-{i}-url={self.cloud.url('keystone', '/v3')}" for i in ("public", "internal", "admin")]
+        bootstrap = ["bootstrap", "--bootstrap-password", self.cloud.password, "--bootstrap-region-id", "RegionOne"]
+        self.manage("keystone-manage", config, *bootstrap, *urls)
+        self.serve("keystone", "keystone.wsgi.api", OS_KEYSTONE_CONFIG_DIR=self.cloud.directory)
+        self._identities()
+
+    def _identities(self):
+        def create(kind, **fields):
+            return self.call("POST", "keystone", f"/v3/{kind}s", json={kind: fields})[kind]["id"]
+
+        create("role", name="heat_stack_user")
+        roles = {role["name"]: role["id"] for role in self.call("GET", "keystone", "/v3/roles")["roles"]}
+        heat_domain, demo = create("domain", name="heat"), create("project", name="demo")
+        for name, domain, target, granted in (
+            ("service", "default", f"projects/{create('project', name='service')}", ["admin", "service"]),
+            ("demo", "default", f"projects/{demo}", ["member"]),
+            ("colleague", "default", f"projects/{demo}", ["member"]),
+            ("heat_domain_admin", heat_domain, f"domains/{heat_domain}", ["admin"]),
+        ):
+            user = create("user", name=name, domain_id=domain, password=self.cloud.password)
+            for role in granted:
+                self.call("PUT", "keystone", f"/v3/{target}/users/{user}/roles/{roles[role]}")
+        for name, (kind, path) in CATALOG.items():
+            service, url = create("service", name=name, type=kind), self.cloud.url(name, path)
+            for interface in ("public", "internal"):
+                create("endpoint", service_id=service, interface=interface, region_id="RegionOne", url=url)
+
+    def neutron(self):
+        config = self.configure("neutron")
+        if self.cloud.full:
+            self.manage("neutron-db-manage", config, "upgrade", "heads")
+        else:
+            database = self.cloud.backend.database("neutron")
+            self.processes.run("neutron-tables", self.venv / "bin/python", "-c", NEUTRON_TABLES, database)
+        # Neutron fills its VXLAN pool only if it finds no marker file in the temp dir.
+        self.serve("neutron", "neutron.wsgi.api", "--config-file", config, TMPDIR=config.with_suffix(".state"))
+
+    def placement_and_glance(self):
+        self.manage("placement-manage", self.configure("placement"), "db", "sync")
+        self.serve("placement", "placement.wsgi.api", OS_PLACEMENT_CONFIG_DIR=self.cloud.directory)
+        self.manage("glance-manage", self.configure("glance", "glance-api.conf"), "db", "sync")
+        (self.cloud.directory / "glance-api-paste.ini").symlink_to(self.venv / "etc/glance/glance-api-paste.ini")
+        self.serve("glance", "glance.wsgi.api", OS_GLANCE_CONFIG_DIR=self.cloud.directory)
+
+    def nova_databases(self):
+        database = self.cloud.backend.database
+        config = self.configure("nova", api_connection=database("nova_api"))
+        self.manage("nova-manage", config, "api_db", "sync")
+        self.manage("nova-manage", config, "cell_v2", "map_cell0", "--database_connection", database("nova_cell0"))
+        self.manage("nova-manage", config, "cell_v2", "create_cell", "--name", "cell1")
+        self.manage("nova-manage", config, "db", "sync")
+
+    def nova(self):
+        # Neutron loads its policy on first use, and answers 403 to a request that arrives meanwhile.
+        self.call("GET", "neutron", "/v2.0/networks")
+        config = self.cloud.directory / "nova.conf"
+        for worker in ["nova-conductor", "nova-scheduler", "nova-compute"] if self.cloud.full else []:
+            self.processes.start(worker, self.venv / "bin" / worker, "--config-file", config)
+        # The paste file must come first.
+        self.serve("nova", "nova", OS_NOVA_CONFIG_FILES=f"{self.venv}/etc/nova/api-paste.ini;{config}")
+        self.processes.wait("nova", lambda: self.call("GET", "placement", "/resource_providers")["resource_providers"])
+        self.manage("nova-manage", config, "cell_v2", "discover_hosts")
+        self.call("POST", "nova", "/v2.1/flavors", json={"flavor": {"name": FLAVOR, "ram": 64, "vcpus": 1, "disk": 1}})
+        image = {"name": IMAGE, "disk_format": "raw", "container_format": "bare", "visibility": "public"}
+        path = f"/v2/images/{self.call('POST', 'glance', '/v2/images', json=image)['id']}/file"
+        self.call("PUT", "glance", path, data=bytes(4096), headers={"Content-Type": "application/octet-stream"})
