@@ -1,0 +1,1 @@
+"""The `heat-fixes` command. It imports the engine side, never the reverse."""

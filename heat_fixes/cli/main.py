@@ -1,0 +1,73 @@
+"""Parse the command line, and run one command."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import logging
+import sys
+import warnings
+from typing import Sequence
+
+from heat_fixes.cli.errors import CommandError
+
+# For each command: its help, and its exit code when it cannot do its work.
+COMMANDS = {
+    "scan": ("list the stacks in Heat's database that the fixes concern", 2),
+    "enable": ("put the loader file into a directory of plugin_dirs", 2),
+    "disable": ("remove the loader file that enable wrote", 2),
+    "status": ("say what an engine started with this configuration would load", 255),
+    "verify": ("prove each fix on a running cloud", 2),
+    "plugin-dir": ("print the directory for plugin_dirs", 2),
+}
+READ_HEAT_CONF = ("scan", "enable", "disable", "status")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parser().parse_args(argv)
+    # Importing Heat is noisy, and what matters in its log is part of each command's output.
+    warnings.simplefilter("ignore")
+    logging.disable()
+    sys.dont_write_bytecode = True  # loading the plugins must leave nothing in their directories
+    try:
+        # On demand: plugin-dir has no need of Heat, nor verify of a database driver.
+        return importlib.import_module(f"heat_fixes.cli.{args.command.replace('-', '_')}").run(args)
+    except CommandError as error:
+        print(f"heat-fixes {args.command}: {' '.join(str(error).split())}", file=sys.stderr)
+        return COMMANDS[args.command][1]
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as in `heat-fixes scan | head`
+        sys.stdout = None
+        return 141
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="heat-fixes", description="Repair OpenStack Heat in place.")
+    _add_config_options(parser, "config_before")
+    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    commands = {name: subparsers.add_parser(name, help=text, description=text) for name, (text, _) in COMMANDS.items()}
+    for name in READ_HEAT_CONF:
+        _add_config_options(commands[name], "config_after")
+    for name in ("scan", "status", "verify"):
+        commands[name].add_argument("--json", action="store_true", help="print JSON in place of a table")
+    verify = commands["verify"]
+    verify.add_argument("fixes", nargs="*", metavar="FIX", help="probe these (default: all that are on by default)")
+    verify.add_argument("--os-cloud", metavar="NAME", help="a cloud in clouds.yaml (default: the OS_* variables)")
+    verify.add_argument("--also", action="append", default=[], metavar="FIX", help="probe a fix that you switched on")
+    verify.add_argument("--skip", action="append", default=[], metavar="FIX", help="omit a fix that you switched off")
+    return parser
+
+
+def _add_config_options(parser: argparse.ArgumentParser, destination: str) -> None:
+    """Collect these for oslo.config in their order, since a later file overrides an earlier one."""
+    for option, what in (("--config-file", "PATH"), ("--config-dir", "DIR")):
+        parser.add_argument(
+            option,
+            dest=destination,
+            action="append",
+            default=[],
+            type=(option + "={}").format,
+            metavar=what,
+            help="as for heat-engine",
+        )

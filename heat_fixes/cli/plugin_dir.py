@@ -1,0 +1,11 @@
+"""heat-fixes plugin-dir"""
+
+import argparse
+from pathlib import Path
+
+PLUGIN_DIR = Path(__file__).absolute().parents[1] / "plugin"
+
+
+def run(args: argparse.Namespace) -> int:
+    print(PLUGIN_DIR)
+    return 0

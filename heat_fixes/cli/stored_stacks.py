@@ -1,0 +1,118 @@
+"""Read Heat's stacks in bulk, a few trees at a time, without writing."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+import functools
+from typing import Any, Iterator, Sequence
+
+import sqlalchemy
+from heat.common import crypt
+from heat.engine import template
+from heat.objects import raw_template
+
+from heat_fixes import compat
+from heat_fixes.helpers.database import EXISTS, RESOURCE, RESOURCE_DATA, STACK, SUMMARY, fetch
+
+TEMPLATE = compat.models.RawTemplate.__table__
+PROPERTIES = compat.models.ResourcePropertiesData.__table__
+TREES_AT_ONCE, IDS_IN_A_QUERY = 50, 500
+
+_LIVE = sqlalchemy.and_(STACK.c.deleted_at.is_(None), sqlalchemy.not_(sqlalchemy.func.coalesce(STACK.c.backup, False)))
+_STACK_FIELDS = ("id", "name", "tenant", "owner_id", "parent_resource_name", "raw_template_id", "status")
+_STACKS = sqlalchemy.select(*(STACK.c[field] for field in _STACK_FIELDS)).where(_LIVE)
+
+
+@dataclasses.dataclass
+class StoredResource:
+    row: Any
+    data: dict[str, str]
+
+    @functools.cached_property
+    def properties(self) -> dict[str, Any]:
+        row = self.row
+        # Rows from before Ocata hold their properties themselves.
+        values, encrypted = (
+            (row.data, row.encrypted) if row.data else (row.properties_data, row.properties_data_encrypted)
+        )
+        return (crypt.decrypted_dict(values) if values and encrypted else values) or {}
+
+
+@dataclasses.dataclass
+class StoredStack:
+    row: Any
+    parent: StoredStack | None
+    raw_template: Any = None
+    resources: list[StoredResource] = dataclasses.field(default_factory=list)
+
+    @functools.cached_property
+    def template(self) -> Any:
+        decrypted = raw_template.RawTemplate.from_db_object(
+            None, raw_template.RawTemplate(), self.raw_template._mapping
+        )
+        return template.Template.load(None, decrypted.id, decrypted)
+
+    def owners(self) -> Iterator[tuple[StoredStack, str]]:
+        """Yield each stack above this one, from the nearest, with its resource on the way down."""
+        if self.parent:
+            yield self.parent, self.row.parent_resource_name
+            yield from self.parent.owners()
+
+
+def count() -> int:
+    return fetch(sqlalchemy.select(sqlalchemy.func.count()).where(_LIVE, STACK.c.owner_id.is_(None)))[0][0]
+
+
+def trees() -> Iterator[list[StoredStack]]:
+    """Yield each top stack followed by the stacks below it, project by project."""
+    tops = _STACKS.where(STACK.c.owner_id.is_(None))
+    for (project,) in fetch(tops.with_only_columns(STACK.c.tenant).distinct().order_by(STACK.c.tenant)):
+        page = tops.where(STACK.c.tenant == project).order_by(STACK.c.id).limit(TREES_AT_ONCE)
+        rows = fetch(page)
+        while rows:
+            yield from _load(rows)
+            rows = fetch(page.where(STACK.c.id > rows[-1].id)) if len(rows) == TREES_AT_ONCE else []
+
+
+def _load(tops: Sequence[Any]) -> list[list[StoredStack]]:
+    stacks = {row.id: StoredStack(row, None) for row in tops}
+    tree_of = {key: [stack] for key, stack in stacks.items()}
+    level = list(stacks)
+    while level:
+        children = list(_fetch_in(_STACKS, STACK.c.owner_id, level))
+        for row in children:
+            stacks[row.id] = StoredStack(row, stacks[row.owner_id])
+            tree_of[row.id] = tree_of[row.owner_id]
+            tree_of[row.id].append(stacks[row.id])
+        level = [row.id for row in children]
+
+    template_ids = [stack.row.raw_template_id for stack in stacks.values()]
+    templates = {row.id: row for row in _fetch_in(sqlalchemy.select(TEMPLATE), TEMPLATE.c.id, template_ids)}
+    for stack in stacks.values():
+        stack.raw_template = templates.get(stack.row.raw_template_id)
+
+    data: dict[int, dict[str, str]] = collections.defaultdict(dict)
+    query = sqlalchemy.select(RESOURCE.c.id, RESOURCE_DATA.c.key, RESOURCE_DATA.c.value).join_from(
+        RESOURCE, RESOURCE_DATA
+    )
+    query = query.where(RESOURCE_DATA.c.key.in_(["port_fip", "external_ports"]))
+    for resource_id, key, value in _fetch_in(query, RESOURCE.c.stack_id, list(stacks)):
+        data[resource_id][key] = value
+
+    stored = (
+        PROPERTIES.c.data,
+        PROPERTIES.c.encrypted,
+        RESOURCE.c.properties_data,
+        RESOURCE.c.properties_data_encrypted,
+    )
+    joined = RESOURCE.outerjoin(PROPERTIES, RESOURCE.c.rsrc_prop_data_id == PROPERTIES.c.id)
+    query = sqlalchemy.select(*SUMMARY, *stored).select_from(joined).where(EXISTS)
+    for row in _fetch_in(query, RESOURCE.c.stack_id, list(stacks)):
+        stacks[row.stack_id].resources.append(StoredResource(row, data.get(row.id, {})))
+    return [tree_of[row.id] for row in tops]
+
+
+def _fetch_in(query: Any, column: Any, values: Sequence[Any]) -> Iterator[Any]:
+    for start in range(0, len(values), IDS_IN_A_QUERY):
+        yield from fetch(query.where(column.in_(values[start : start + IDS_IN_A_QUERY])))

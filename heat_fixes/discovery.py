@@ -1,0 +1,28 @@
+"""Find the installed fixes."""
+
+from __future__ import annotations
+
+import functools
+
+from stevedore import named
+
+from heat_fixes.fix import Fix
+
+NAMESPACE = "heat_fixes.fixes"
+
+
+@functools.lru_cache(maxsize=None)
+def installed() -> dict[str, Fix | BaseException]:
+    """Return each fix, or what its import raised, in the order of their names."""
+    # stevedore only lists them: its own loading lets an AssertionError through.
+    entry_points = named.NamedExtensionManager(NAMESPACE, names=[]).list_entry_points()
+    fixes: dict[str, Fix | BaseException] = {}
+    for entry_point in sorted(entry_points, key=lambda each: each.name):
+        try:
+            fix = entry_point.load()
+            if not isinstance(fix, Fix):
+                raise TypeError(f"{entry_point.value} is not a heat_fixes.Fix")
+        except (Exception, SystemExit) as error:
+            fix = error
+        fixes[entry_point.name] = fix
+    return fixes

@@ -1,0 +1,48 @@
+"""How a fix says what it changed, and how it survives its own errors."""
+
+from __future__ import annotations
+
+import contextlib
+import traceback
+from typing import Any, Iterator
+
+from oslo_log import log
+
+LOG = log.getLogger("heat_fixes")
+
+
+class FixLog:
+    """Each method's subject is a Heat resource or a stack."""
+
+    def __init__(self, fix: str) -> None:
+        self.fix = fix
+
+    def changed(self, subject: Any, outcome: str) -> None:
+        """Say what the fix did. Name properties, never their values: hidden parameters are resolved by now."""
+        LOG.info("%s: %s: %s", self.fix, _describe(subject), outcome)
+
+    def declined(self, subject: Any, reason: str) -> None:
+        """Say why the fix left to stock Heat a case that it normally handles."""
+        LOG.info("%s: %s: as on stock Heat, because %s", self.fix, _describe(subject), reason)
+
+    @contextlib.contextmanager
+    def guard(self, subject: Any) -> Iterator[None]:
+        """Log an error in the fix's own reasoning, and go on. Keep calls to super() outside."""
+        try:
+            yield
+        except Exception as error:
+            # The error's message is left out, since it may quote a hidden parameter.
+            frames = "".join(traceback.format_tb(error.__traceback__)).rstrip()
+            LOG.error(
+                "%s: %s: going on as stock Heat after %s\n%s",
+                self.fix,
+                _describe(subject),
+                type(error).__name__,
+                frames,
+            )
+
+
+def _describe(subject: Any) -> str:
+    if hasattr(subject, "stack"):
+        return f"{_describe(subject.stack)}, resource {subject.name}"
+    return f"stack {subject.name} [{subject.id}]"

@@ -1,0 +1,1 @@
+"""What the fixes, the dry run and `scan` need to know about templates and stored stacks."""

@@ -1,0 +1,230 @@
+"""What an update would do to a stack and to the stacks below it.
+
+Each resource is asked as the real update asks it, in the same order, with predictions of the data
+that it would be given by then.
+"""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import dataclasses
+import functools
+from typing import Any, Iterator
+
+from heat.common import exception, grouputils
+from heat.engine import function, resource
+from heat.engine.resources import stack_resource, template_resource
+
+from heat_fixes import stock
+from heat_fixes.helpers import predictions, references
+
+ACTIONS = UNCHANGED, UPDATED, REPLACED, ADDED, DELETED = "unchanged", "updated", "replaced", "added", "deleted"
+
+
+@dataclasses.dataclass
+class Rehearsal:
+    """What the forecasts of one dry run share."""
+
+    show_nested: bool
+    undo: contextlib.ExitStack
+    doubts: predictions.Doubts = dataclasses.field(default_factory=predictions.Doubts)
+
+
+class Forecast:
+    """`current` is None for a stack that is added, and `updated` for one that is deleted."""
+
+    def __init__(self, rehearsal: Rehearsal, current: Any, updated: Any) -> None:
+        self.rehearsal, self.current, self.updated = rehearsal, current, updated
+        self.actions: dict[str, list[str]] = {action: [] for action in ACTIONS}
+        self.nested: list[Forecast] = []
+        self._old_definitions: dict[int, Any] = {}
+        for stack in (current, updated):
+            if stack is not None:
+                rehearsal.undo.callback(_set_data, stack.defn, dict(stack.defn._resource_data), replace=True)
+
+    def run(self) -> Forecast:
+        for new in () if self.updated is None else self.updated.dependencies:
+            self.actions[self._forecast(new)].append(new.name)
+        for name in self._rows:
+            if self.updated is None or name not in self.updated:
+                self._forecast_deletion(name)
+        return self
+
+    def changes_nothing(self) -> bool:
+        return not any(names for action, names in self.actions.items() if action != UNCHANGED)
+
+    def entries(self) -> Iterator[tuple[str, Any]]:
+        """Yield each action with its resource, from the stack where stock Heat takes it."""
+        for action, names in self.actions.items():
+            stack = self.current if action in (UPDATED, DELETED) or self.updated is None else self.updated
+            yield from ((action, stack[name]) for name in names)
+
+    def descendants(self) -> Iterator[Forecast]:
+        for child in self.nested:
+            yield child
+            yield from child.descendants()
+
+    @functools.cached_property
+    def _rows(self) -> dict[str, Any]:
+        """Return the stored resource for each name. A failed convergence update can leave several."""
+        stack = self.current
+        if stack is None:
+            return {}
+        stack.ext_rsrcs_db = stack.db_active_resources_get() or {}
+        rows = stack.ext_rsrcs_db.values()
+        count = collections.Counter(row.name for row in rows)
+        return {row.name: row if count[row.name] == 1 else stack._get_best_existing_rsrc_db(row.name) for row in rows}
+
+    def _existing(self, name: str) -> Any:
+        old = self.current._resource_from_db_resource(self._rows[name], self._old_definitions)
+        if old is not None:
+            _keep_data_in_memory(old)
+            if name not in self.current:  # left behind by a failed update
+                self.current.dependencies  # noqa: B018 (built now, while the stack is still consistent)
+                self.current.resources[name] = old
+        return old
+
+    def _forecast_deletion(self, name: str) -> None:
+        old = self._existing(name)
+        if old is not None:
+            self.actions[DELETED].append(name)
+            self._list_contents(old, None)
+
+    def _forecast(self, new: Any) -> str:
+        doubts = self.rehearsal.doubts
+        old = self._existing(new.name) if new.name in self._rows else None
+        if old is None or old.action == old.INIT:
+            action, data = ADDED, predictions.New(new, doubts)
+            self._list_contents(None, new)
+        else:
+            try:
+                action, data = self._forecast_update(old, new)
+            except (resource.UpdateReplace, ValueError):  # a ValueError: it names what does not exist yet
+                action, data = REPLACED, predictions.New(old, doubts)
+                self._list_contents(old, new)
+
+        _set_data(self.updated.defn, {new.name: data})
+        if old is not None:
+            # Convergence resolves the old definition's metadata with the new data, and the legacy engine with the old.
+            past = data if self.current.convergence else predictions.Unchanged(old, doubts)
+            for definition in (self.current.defn, *self._old_definitions.values()):
+                _set_data(definition, {new.name: past})
+        return action
+
+    def _forecast_update(self, old: Any, new: Any) -> tuple[str, Any]:
+        doubts = self.rehearsal.doubts
+        if old.external_id != new.external_id or not (type(old) is type(new) or old.check_is_substituted(type(new))):
+            raise resource.UpdateReplace(old)
+        if old.external_id:
+            return UNCHANGED, predictions.Unchanged(old, doubts)
+
+        before = old.frozen_definition()
+        after, doubtful = _known_part(new.t, before, doubts)
+        # Convergence passes --converge only to the resources that depend on no other.
+        waits = self.current.convergence and list(self.updated.dependencies.requires(new))
+        old.converge = self.updated.converge and not waits
+        with self.current._previous_definition(self.updated.defn):  # as a worker does, in spite of the name
+            after_props, before_props = old._prepare_update_props(after, before)
+            updates = old.preview_update(after, before, after_props, before_props, None)
+            changed = set(old.update_template_diff_properties(after_props, before_props)) if updates else set()
+            doubtful &= set(after_props)
+            if doubtful and (
+                not doubtful <= old.calc_update_allowed(after_props)
+                or old.needs_replace(after_props)
+                or old.needs_replace_with_prop_diff(doubtful | changed, after_props, before_props)
+            ):
+                raise resource.UpdateReplace(old)
+            changed |= doubtful
+            if isinstance(old, stack_resource.StackResource) and old.nested() is not None:
+                same = before == after and not changed and old.status == old.COMPLETE
+                return self._forecast_nested(old, new, changed, same)
+        if updates or changed:
+            return UPDATED, predictions.Updated(old, doubts, changed)
+        return UNCHANGED, predictions.Unchanged(old, doubts)
+
+    def _forecast_nested(self, old: Any, new: Any, changed: set[str], same: bool) -> tuple[str, Any]:
+        """Heat passes every update on to a nested stack. That counts as one only if it changes something."""
+        doubts, current = self.rehearsal.doubts, old.nested()
+        try:
+            old.properties = new.t.properties(old.properties_schema, old.context)
+            updated = old._parse_nested_stack(current.name, _next_template(old, changed), old.child_params())
+            updated.parameters.set_stack_id(current.identifier())
+            updated.converge = old.converge
+            updated.resources  # noqa: B018 (raises if the template cannot be read with what is known)
+        except (ValueError, TypeError, NotImplementedError, exception.HeatException):
+            self.nested.append(_all_replaced(self.rehearsal, current))
+            return UPDATED, predictions.Updated(old, doubts, changed)
+
+        child = Forecast(self.rehearsal, current, updated).run()
+        updated.id = current.id  # only now, or its resources would have been loaded from the database
+        self.nested.append(child)
+        outputs = [stack.t.t.get(stack.t.OUTPUTS) for stack in (current, updated)]
+        action = UNCHANGED if same and child.changes_nothing() and outputs[0] == outputs[1] else UPDATED
+        if isinstance(old, template_resource.TemplateResource):
+            return action, predictions.Outputs(old, doubts, updated.defn)
+        if child.changes_nothing() and not changed:
+            return action, predictions.Unchanged(old, doubts)
+        return action, predictions.Updated(old, doubts, changed)
+
+    def _list_contents(self, old: Any, new: Any) -> None:
+        """Add the nested stacks of a resource that is deleted, of one that is created, or of both."""
+        if not self.rehearsal.show_nested:
+            return
+        if isinstance(old, stack_resource.StackResource) and old.nested() is not None:
+            self.nested.append(Forecast(self.rehearsal, old.nested(), None).run())
+        if isinstance(new, stack_resource.StackResource):
+            # What it will hold cannot be listed if that depends on an unknown value.
+            with contextlib.suppress(ValueError, TypeError, NotImplementedError, exception.HeatException):
+                name = f"{new.stack.name}-{new.name}"
+                added = new._parse_nested_stack(name, new.child_template(), new.child_params())
+                self.nested.append(Forecast(self.rehearsal, None, added).run())
+
+
+def _all_replaced(rehearsal: Rehearsal, stack: Any) -> Forecast:
+    forecast = Forecast(rehearsal, stack, None).run()
+    for each in (forecast, *forecast.descendants()):
+        each.actions[REPLACED], each.actions[DELETED] = each.actions[DELETED], []
+    return forecast
+
+
+def _known_part(definition: Any, before: Any, doubts: predictions.Doubts) -> tuple[Any, set[str]]:
+    """Resolve a definition, leaving the stored value in each property that cannot be known. Name those too."""
+    stored, known, doubtful = references.raw_properties(before), {}, set()
+    for key, written in references.raw_properties(definition).items():
+        value, certain = doubts.resolve(functools.partial(function.resolve, written, nullable=True))
+        if not certain:
+            doubtful.add(key)
+            value = stored[key] if key in stored else Ellipsis
+        if value is not Ellipsis:  # what an `if` without an else gives
+            known[key] = value
+    return definition.freeze(properties=known), doubtful
+
+
+def _next_template(parent: Any, changed: set[str]) -> Any:
+    """Return the nested template as it will be after the update, which for a group depends on its members."""
+    if stock.type_of(type(parent)) in ("OS::Heat::AutoScalingGroup", "AWS::AutoScaling::AutoScalingGroup"):
+        size = grouputils.get_size(parent)
+        size = parent._get_new_capacity(size, parent.properties[parent.DESIRED_CAPACITY] or size)
+        return parent._create_template(size, size if "resource" in changed else 0)
+    if stock.type_of(type(parent)) == "OS::Heat::ResourceGroup":
+        parent._update_name_skiplist(parent.properties)
+    return parent.child_template()
+
+
+def _set_data(definition: Any, data: dict[str, Any], replace: bool = False) -> None:
+    """Heat's own update_resource_data scans the whole template on each call."""
+    if replace:
+        definition._resource_data.clear()
+        definition._resources.clear()
+    definition._resource_data.update(data)
+    for name in data:
+        definition._resources.pop(name, None)
+
+
+def _keep_data_in_memory(stored: Any) -> None:
+    """Make sure that a dry run writes no resource data, whatever the resource's own code does."""
+    data = dict(stored.data())
+    stored.data = lambda: data
+    stored.data_set = lambda key, value, redact=False: data.update({key: value})
+    stored.data_delete = lambda key: data.pop(key, None) is not None

@@ -1,0 +1,105 @@
+"""What get_resource and get_attr will give during an update, as far as that can be known before it."""
+
+from __future__ import annotations
+
+import functools
+import uuid
+from typing import Any, Callable
+
+from heat.engine import attributes, node_data
+
+# Stands for a value that only the update will produce. It is shaped like an ID, and survives string functions.
+UNKNOWN = str(uuid.uuid4())
+
+
+class Doubts:
+    """Counts the unknown values that were read, to find those that a function swallows."""
+
+    def __init__(self) -> None:
+        self.count = 0
+
+    def unknown(self, like: Any = None) -> Any:
+        """Return an unknown value, shaped like its predecessor so that it passes as a parameter."""
+        self.count += 1
+        if isinstance(like, list):
+            return [self.unknown(item) for item in like or [None]]
+        if isinstance(like, dict):
+            return {key: self.unknown(item) for key, item in (like or {UNKNOWN: None}).items()}
+        return UNKNOWN
+
+    def resolve(self, compute: Callable[[], Any]) -> tuple[Any, bool]:
+        """Return a value, and whether it is certain."""
+        count = self.count
+        try:
+            value = compute()
+        except Exception:  # functions raise whatever they like over an unknown value
+            return self.unknown(), False
+        return value, self.count == count and UNKNOWN not in repr(value)
+
+
+class Unchanged(node_data.NodeData):
+    """The data of a resource that stays as it is. It is read when asked for, since most never is."""
+
+    def __init__(self, resource: Any, doubts: Doubts) -> None:
+        super().__init__(resource.id, resource.name, resource.uuid, None, {}, resource.UPDATE, resource.COMPLETE)
+        self.resource, self.doubts = resource, doubts
+
+    def reference_id(self) -> Any:
+        return self.resource.FnGetRefId()
+
+    def attribute(self, attr_name: Any) -> Any:
+        return self.predict(*([attr_name] if isinstance(attr_name, str) else attr_name))
+
+    def attributes(self) -> dict[str, Any]:
+        return {key: self.predict(key) for key in self.resource.attributes if key != self.resource.SHOW}
+
+    def predict(self, key: str, *path: Any) -> Any:
+        return self.resource.FnGetAtt(key, *path)
+
+
+class New(Unchanged):
+    """The data of a resource that is added, or replaces the one given here."""
+
+    def reference_id(self) -> Any:
+        return self.doubts.unknown()
+
+    def predict(self, key: str, *path: Any) -> Any:
+        present, _ = self.doubts.resolve(functools.partial(super().predict, key, *path))
+        return self.doubts.unknown(present if self.resource.resource_id else None)
+
+
+class Updated(New):
+    """The data of a resource that is updated in place."""
+
+    LABELS = frozenset(["name", "description", "tags"])
+
+    def __init__(self, resource: Any, doubts: Doubts, changed: set[str]) -> None:
+        super().__init__(resource, doubts)
+        self.changed = changed
+
+    reference_id = Unchanged.reference_id
+
+    def predict(self, key: str, *path: Any) -> Any:
+        # In Neutron, a new label changes no other attribute. Elsewhere, any property might.
+        if self.resource.default_client_name == "neutron" and self.changed <= self.LABELS:
+            if key not in {*self.changed, self.resource.SHOW}:
+                return Unchanged.predict(self, key, *path)
+        return super().predict(key, *path)
+
+
+class Outputs(New):
+    """The data of a template resource: the outputs of its new nested stack, with their own predictions."""
+
+    def __init__(self, resource: Any, doubts: Doubts, definition: Any) -> None:
+        super().__init__(resource, doubts)
+        self.definition = definition
+
+    def reference_id(self) -> Any:
+        if "OS::stack_id" in self.definition.enabled_output_names():
+            return self.predict("OS::stack_id")
+        return self.resource.nested_identifier().arn()
+
+    def predict(self, key: str, *path: Any) -> Any:
+        if key not in self.definition.enabled_output_names():
+            return super().predict(key, *path)
+        return attributes.select_from_attribute(self.definition.output_definition(key).get_value(), path)

@@ -1,0 +1,180 @@
+"""What each property of a template points at, by get_resource or by name."""
+
+from __future__ import annotations
+
+import collections
+import copy
+import functools
+import weakref
+from typing import Any, Callable, Iterable, Iterator, NamedTuple, TypeVar
+
+from heat.engine import template
+from oslo_utils import strutils, uuidutils
+
+from heat_fixes import stock
+from heat_fixes.helpers import references
+from heat_fixes.helpers.references import NETWORK, SUBNET, Reference, Trail
+
+T = TypeVar("T")
+
+
+class Name(NamedTuple):
+    """A name that a property gives in place of an ID."""
+
+    reference: Reference
+    text: str
+
+
+class Target(NamedTuple):
+    """What a property points at: a resource of the template, or else an opaque value."""
+
+    resource: str | None
+    value: str | None = None
+
+
+def names_in(type_name: str | None, properties: Any) -> Iterator[tuple[Trail, Name]]:
+    for reference in references.REFERENCES.get(type_name or "", ()):
+        for trail, value in reference.find(properties):
+            text = references.constant(value)
+            # Heat looks up IDs first.
+            if text and isinstance(text, str) and not uuidutils.is_uuid_like(text):
+                yield trail, Name(reference, text)
+
+
+def reachable(start: T, successors: Callable[[T], Iterable[T]]) -> set[T]:
+    seen, waiting = {start}, [start]
+    while waiting:
+        new = set(successors(waiting.pop())) - seen
+        seen |= new
+        waiting.extend(new)
+    return seen
+
+
+class TemplateIndex:
+    """Answers are worked out on demand, since a convergence worker asks about one resource only."""
+
+    def __init__(self, definition: Any) -> None:
+        self.definition = definition
+        self.resources = definition.enabled_rsrc_names()
+        # (resource, named resource) for each name that would close a cycle with Heat's implicit edges.
+        self.circular: set[tuple[str, str]] = set()
+        self._types: dict[str, str | None] = {}
+        self._candidates: dict[str, list[tuple[Trail, Name, str]]] = {}
+
+    @classmethod
+    def of(cls, stack: Any) -> TemplateIndex:
+        """Return the index of the template that a stack has, or is being updated to."""
+        # A legacy stack's own template is a mix of old and new while it is updated.
+        moving = not stack.convergence and stack.status == stack.IN_PROGRESS
+        new_id = moving and stack.action in (stack.UPDATE, stack.ROLLBACK, stack.RESTORE) and stack.prev_raw_template_id
+        if not new_id:
+            return _INDEXES.get(stack.defn, {}).get(None) or cls.rebuild(stack)
+        indexes = _INDEXES.setdefault(stack.defn, {})
+        if new_id not in indexes:
+            new = template.Template.load(stack.context, new_id)
+            indexes[new_id] = cls(stack.defn.clone_with_new_template(new, stack.identifier()))
+        return indexes[new_id]
+
+    @classmethod
+    def rebuild(cls, stack: Any) -> TemplateIndex:
+        """Index the stack's own template anew; the legacy engine edits it in place."""
+        index = _INDEXES.setdefault(stack.defn, {})[None] = cls(weakref.proxy(stack.defn))
+        return index
+
+    def properties(self, resource: str) -> Any:
+        return references.raw_properties(self.definition.resource_definition(resource))
+
+    def type_of(self, resource: str) -> str | None:
+        """Return the stock type, by the resolved class: a type mapped to a template is none."""
+        if resource not in self._types:
+            written = self.definition.resource_definition(resource).resource_type
+            cls = self.definition.env.get_class_to_instantiate(written, resource)
+            # A retired type is a placeholder without properties, which creates nothing.
+            self._types[resource] = stock.type_of(cls) if getattr(cls, "properties_schema", None) else None
+        return self._types[resource]
+
+    def kind_of(self, resource: str) -> str | None:
+        return references.KINDS.get(self.type_of(resource) or "")
+
+    def named(self, kind: str, text: str) -> str | None:
+        """Return the one resource of a kind that the stack creates under a name."""
+        found = [each for each in self._by_name.get(text, ()) if self.kind_of(each) == kind]
+        return found[0] if len(found) == 1 else None
+
+    def own_names(self, resource: str) -> dict[Name, str]:
+        """Return each name in a resource's properties that means a resource of this template."""
+        return {
+            name: target
+            for trail, name, target in self._candidates_of(resource)
+            if self._may_wait(resource, target) and self._suits(resource, trail, name.reference, target)
+        }
+
+    def requirements(self, resource: str) -> set[str]:
+        """Return the resource and all that it depends on, by reference or by name."""
+        return reachable(resource, self._direct_requirements)
+
+    def targets(self, resource: str, kind: str, within: Trail | None = None) -> set[Target]:
+        """Return what a resource's properties of one kind point at; `within` narrows that to one list item."""
+        found = set()
+        for reference in references.REFERENCES.get(self.type_of(resource) or "", ()):
+            for trail, value in reference.find(self.properties(resource)) if reference.kind == kind else ():
+                place = references.positions(trail)
+                if within is None or within[: len(place)] == place:
+                    found |= self._targets_of(resource, reference, value)
+        return found
+
+    def _targets_of(self, resource: str, reference: Reference, value: Any) -> set[Target]:
+        required = references.depends_on(value)
+        if required:
+            own = {Target(each) for each in required if self.kind_of(each) == reference.kind}
+            return own or {Target(None, repr(copy.deepcopy(value)))}  # a copy of a function is its source
+        text = references.constant(value)
+        for trail, name, target in self._candidates_of(resource):
+            if name == (reference, text) and self._may_wait(resource, target):
+                if self._suits(resource, trail, reference, target):
+                    return {Target(target)}
+        return {Target(None, str(text))} if text else set()
+
+    @functools.cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        by_name = collections.defaultdict(list)
+        for resource in self.resources:
+            properties = self.properties(resource)
+            text = references.constant_at(properties, "name")
+            if isinstance(text, (str, int)) and not self.definition.resource_definition(resource).external_id():
+                if not any(references.values_at(properties, "user")):  # a key pair for somebody else
+                    by_name[str(text)].append(resource)
+        return by_name
+
+    def _candidates_of(self, resource: str) -> list[tuple[Trail, Name, str]]:
+        if resource not in self._candidates:
+            adopted = self.definition.resource_definition(resource).external_id()
+            names = () if adopted else names_in(self.type_of(resource), self.properties(resource))
+            matches = ((trail, name, self.named(name.reference.kind, name.text)) for trail, name in names)
+            self._candidates[resource] = [(trail, name, target) for trail, name, target in matches if target]
+        return self._candidates[resource]
+
+    def _direct_requirements(self, resource: str) -> set[str]:
+        written = self.definition.resource_definition(resource).required_resource_names()
+        return (written & self.resources) | {target for _, _, target in self._candidates_of(resource)}
+
+    def _may_wait(self, resource: str, target: str) -> bool:
+        return (resource, target) not in self.circular and resource not in self.requirements(target)
+
+    def _suits(self, resource: str, trail: Trail, reference: Reference, target: str) -> bool:
+        if reference.kind == NETWORK:
+            return not reference.external or self._is_external(target)
+        if reference.kind != SUBNET:
+            return True
+        networks = self.targets(target, NETWORK)
+        beside = self.targets(resource, NETWORK, within=references.positions(trail))
+        if beside:
+            return beside == networks
+        return not reference.external or any(each.resource and self._is_external(each.resource) for each in networks)
+
+    def _is_external(self, network: str) -> bool:
+        places = (("router_external",), ("value_specs", "router:external"))
+        return any(strutils.bool_from_string(references.constant_at(self.properties(network), *p)) for p in places)
+
+
+_INDEXES: weakref.WeakKeyDictionary[Any, dict[int | None, TemplateIndex]] = weakref.WeakKeyDictionary()

@@ -1,0 +1,50 @@
+"""Grow a group, and see that its old members keep their ports."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from heat_fixes.probes import Probe, Sandbox, Stack, expect
+from heat_fixes.probes import templates as t
+
+
+def addresses(stack: Stack) -> dict[str, Any]:
+    """Return all that a guest would notice about each port."""
+    found = {}
+    for path, port_id in stack.ids("OS::Neutron::Port").items():
+        port = stack.sandbox.neutron("GET", f"/ports/{port_id}")["port"]
+        floating_ips = stack.sandbox.neutron("GET", "/floatingips", port_id=port_id)["floatingips"]
+        found[path] = {key: port[key] for key in ("id", "mac_address", "fixed_ips", "device_id")}
+        found[path]["floating_ips"] = [each["floating_ip_address"] for each in floating_ips]
+    return found
+
+
+def _grow(sandbox: Sandbox, surroundings: t.Snippet, member: t.Snippet, **properties: Any) -> int:
+    member["port"] = t.neutron("Port", network=t.param("network"), replacement_policy="REPLACE_ALWAYS")
+    properties["network"] = t.ref("net")
+    template = t.hot(
+        parameters={"count": 3}, group=t.group("member.yaml", list(surroundings), **properties), **surroundings
+    )
+    stack = sandbox.create(template, files=t.files(member=t.hot(parameters=dict.fromkeys(properties, ""), **member)))
+    before = addresses(stack)
+    after = addresses(stack.update(parameters={"count": 4}))
+    lost = [path for path in before if after.get(path) != before[path]]
+    expect(not lost, f"{len(lost)} of the {len(before)} old members lost their ports")
+    expect(len(after) == 4, f"the group has {len(after)} ports, not 4")
+    return len(before)
+
+
+def ports(sandbox: Sandbox) -> str:
+    return f"all {_grow(sandbox, t.private_network(), {})} old members kept their ports"
+
+
+def floating_ips(sandbox: Sandbox) -> str:
+    member = {"floating_ip": t.neutron("FloatingIP", floating_network=t.param("external"), port_id=t.ref("port"))}
+    if sandbox.server:
+        member["server"] = t.resource("OS::Nova::Server", networks=[{"port": t.ref("port")}], **sandbox.server)
+    surroundings = {**t.private_network(), **t.external_network(), **t.router()}
+    kept = _grow(sandbox, surroundings, member, external=t.ref("public_net"))
+    return f"all {kept} old {'servers' if sandbox.server else 'members'} kept their ports and floating IPs"
+
+
+PROBES = [Probe("grow a group", ports), Probe("grow a group with floating IPs", floating_ips, needs_admin=True)]

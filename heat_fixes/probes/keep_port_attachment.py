@@ -1,0 +1,27 @@
+"""Converge a port that looks as if Nova had attached it."""
+
+import uuid
+
+from heat_fixes.probes import Probe, ProbeSkipped, Sandbox, expect
+from heat_fixes.probes import templates as t
+from heat_fixes.probes.sandbox import CloudRefused
+
+
+def converge(sandbox: Sandbox) -> str:
+    # Convergence passes --converge only to resources that depend on no other, so the network gets its own stack.
+    network = sandbox.create(t.hot(**t.private_network())).ids()["net"]
+    stack = sandbox.create(t.hot(port=t.neutron("Port", network=network, name="right")))
+    path = "/ports/" + stack.ids()["port"]
+    drift = {"device_id": str(uuid.uuid4()), "device_owner": "compute:nova", "name": "wrong"}
+    try:
+        sandbox.neutron("PUT", path, {"port": drift})
+    except CloudRefused as refusal:
+        raise ProbeSkipped(f"Neutron does not let this user set a port's device: {refusal}") from None
+    stack.update(converge=True)
+    port = sandbox.neutron("GET", path)["port"]
+    expect(port["device_id"] == drift["device_id"], "the port was taken from its server")
+    expect(port["name"] == "right", "the port's name was not repaired")
+    return "the port stayed attached, and its name was repaired"
+
+
+PROBES = [Probe("converge an attached port", converge)]

@@ -1,0 +1,167 @@
+"""Create stacks through Heat's API, and be sure to delete them."""
+
+from __future__ import annotations
+
+import threading
+import time
+import uuid
+from typing import Any, Callable, Mapping
+
+from heat_fixes.probes.probe import ProbeFailed, ProbeSkipped, expect
+
+POLL_SECONDS = 0.5
+TIMEOUT_MINUTES = 15
+
+
+class CloudRefused(Exception):
+    """A service answered with an error."""
+
+    def __init__(self, reply: Any) -> None:
+        try:
+            # Heat and Neutron each wrap the message in a map of their own.
+            message = next(each["message"] for each in reply.json().values() if isinstance(each, dict))
+        except (ValueError, KeyError, StopIteration):
+            message = f"{reply.status_code} {reply.reason}"
+        super().__init__(message.strip().splitlines()[0])
+        self.status = reply.status_code
+
+
+def call(service: Any, method: str, path: str, body: Any = None, **query: Any) -> Any:
+    """Call a service's REST API, which differs less between releases than openstacksdk's models do."""
+    reply = service.request(path, method, json=body, params=query, raise_exc=False)
+    if not reply.ok:
+        raise CloudRefused(reply)
+    return reply.json() if "json" in reply.headers.get("Content-Type", "") and reply.content else None
+
+
+class Sandbox:
+    """One probe's view of the cloud. `server` has the image and flavor to boot, if the caller knows any."""
+
+    def __init__(self, connection: Any, server: Mapping[str, str] | None = None) -> None:
+        self.connection, self.server = connection, server
+        self.interrupted = threading.Event()
+        self.stacks: list[Stack] = []
+
+    @staticmethod
+    def unique(label: str) -> str:
+        return f"heat-fixes-{label}-{uuid.uuid4().hex[:8]}"
+
+    def heat(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
+        return call(self.connection.orchestration, method, path, body, **query)
+
+    def neutron(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
+        return call(self.connection.network, method, path, body, **query)
+
+    def start(self, template: Any, **request: Any) -> Stack:
+        """Start to create a stack. `request` goes into the body: files, parameters, environment."""
+        if self.interrupted.is_set():
+            raise ProbeSkipped("interrupted")
+        stack = Stack(self, self.unique("verify"))
+        self.stacks.append(stack)  # first, since Heat may create it and the reply be lost
+        body = {"stack_name": stack.name, "template": template, "timeout_mins": TIMEOUT_MINUTES, **request}
+        stack.path += "/" + self.heat("POST", "/stacks", body)["stack"]["id"]
+        return stack
+
+    def create(self, template: Any, **request: Any) -> Stack:
+        return self.start(template, **request).expect("CREATE_COMPLETE")
+
+    def require_convergence(self) -> None:
+        """Skip the probe on the legacy engine, which refuses to update a stack that is in progress."""
+        slow = {"type": "OS::Heat::TestResource", "properties": {"action_wait_secs": {"create": 10}}}
+        stack = self.start({"heat_template_version": "2016-10-14", "resources": {"slow": slow}})
+        try:
+            stack.start_update()
+        except CloudRefused as refusal:
+            if refusal.status == 409:
+                raise ProbeSkipped("the legacy engine keeps stock behaviour here") from None
+            raise
+
+    def clean_up(self) -> list[str]:
+        """Delete the stacks, newest first, and describe those that remain."""
+        remaining = []
+        while self.stacks:
+            stack = self.stacks.pop()
+            try:
+                stack.delete()
+            except Exception as error:
+                remaining.append(f"{stack.name} ({error})")
+        return remaining
+
+
+class Stack:
+    def __init__(self, sandbox: Sandbox, name: str, stack_id: str | None = None) -> None:
+        self.sandbox, self.name = sandbox, name
+        self.path = f"/stacks/{name}/{stack_id}" if stack_id else f"/stacks/{name}"
+
+    def show(self, outputs: bool = False) -> Any:
+        return self.sandbox.heat("GET", self.path, resolve_outputs=outputs)["stack"]
+
+    def outputs(self) -> dict[str, Any]:
+        return {each["output_key"]: each["output_value"] for each in self.show(outputs=True)["outputs"]}
+
+    def settle(self) -> Any:
+        """Wait until the stack is no longer in progress."""
+        return self._wait(lambda status: not status.endswith("IN_PROGRESS"), self.sandbox.interrupted)
+
+    def expect(self, status: str) -> Stack:
+        stack = self.settle()
+        expect(stack["stack_status"] == status, f"{stack['stack_status']}: {stack['stack_status_reason']}")
+        return self
+
+    def start_update(self, template: Any = None, **request: Any) -> Stack:
+        """Start an update. What is not given stays as it is."""
+        self.sandbox.heat("PATCH", self.path, {"template": template, **request} if template else request)
+        return self
+
+    def update(self, template: Any = None, **request: Any) -> Stack:
+        return self.start_update(template, **request).expect("UPDATE_COMPLETE")
+
+    def dry_run(self, template: Any = None, nested: bool = False, **request: Any) -> dict[str, list[Any]]:
+        body = {"template": template, **request} if template else request
+        return self.sandbox.heat("PATCH", self.path + "/preview", body, show_nested=nested)["resource_changes"]
+
+    def resources(self, type_name: str | None = None) -> dict[str, Any]:
+        """Return the resources at any depth, by their paths, such as "group/0/port"."""
+        rows = self.sandbox.heat("GET", self.path + "/resources", nested_depth=10)["resources"]
+        owners = {row["physical_resource_id"]: row for row in rows}
+
+        def path(row: Any) -> str:
+            owner = owners.get(next(link["href"] for link in row["links"] if link["rel"] == "stack").split("/")[-1])
+            return f"{path(owner)}/{row['resource_name']}" if owner else row["resource_name"]
+
+        return {path(row): row for row in rows if type_name in (None, row["resource_type"])}
+
+    def ids(self, type_name: str | None = None) -> dict[str, str]:
+        return {path: row["physical_resource_id"] for path, row in self.resources(type_name).items()}
+
+    def nested(self, path: str) -> Stack:
+        link = next(link["href"] for link in self.resources()[path]["links"] if link["rel"] == "nested")
+        return Stack(self.sandbox, *link.split("/")[-2:])
+
+    def template(self) -> Any:
+        return self.sandbox.heat("GET", self.path + "/template")
+
+    def delete(self) -> None:
+        try:
+            stack = self.show()
+        except CloudRefused as refusal:
+            if refusal.status == 404:
+                return
+            raise
+        self.path = f"/stacks/{self.name}/{stack['id']}"
+        if stack["stack_status"] != "DELETE_COMPLETE":
+            self.sandbox.heat("DELETE", self.path)
+            if stack["stack_status"] == "DELETE_FAILED":
+                time.sleep(4 * POLL_SECONDS)  # the old status stays until an engine has begun
+            stack = self._wait(lambda status: status in ("DELETE_COMPLETE", "DELETE_FAILED"), threading.Event())
+            expect(stack["stack_status"] == "DELETE_COMPLETE", stack["stack_status_reason"])
+
+    def _wait(self, done: Callable[[str], bool], interrupted: threading.Event) -> Any:
+        deadline = time.monotonic() + TIMEOUT_MINUTES * 60
+        while time.monotonic() < deadline:
+            stack = self.show()
+            if done(stack["stack_status"]):
+                return stack
+            if interrupted.wait(POLL_SECONDS):
+                raise ProbeSkipped("interrupted")
+        raise ProbeFailed(f"still {stack['stack_status']} after {TIMEOUT_MINUTES} minutes")
