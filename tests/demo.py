@@ -1,0 +1,43 @@
+"""Run the three reported bugs on stock Heat and with the package, and print before and after."""
+
+import textwrap
+from concurrent.futures import ThreadPoolExecutor
+
+import prettytable
+
+from heat_fixes.probes import Sandbox, group_template_version, keep_group_ports, runner, same_stack_names
+from tests.cloud.cloud import FLAVOR, IMAGE
+from tests.cloud.heat import running_pair
+from tests.cloud.processes import exit_cleanly, say
+from tests.cloud.services import running_cloud
+
+REPORTS = {
+    "Grow a group of 3 servers to 4": keep_group_ports.PROBES[-1],
+    "A floating IP names a network of its own stack": same_stack_names.PROBES[-1],
+    "The template version of a group's nested stack": group_template_version.PROBES[-1],
+}
+
+
+def main():
+    # The pool closes last: after Ctrl-C, its jobs end when the cloud is gone.
+    with ThreadPoolExecutor(6) as pool, running_cloud() as cloud, running_pair(cloud) as heats:
+        say("running the three reports on stock Heat, and on a Heat that loads the package")
+        server = {"image": IMAGE, "flavor": FLAVOR}
+        jobs = {
+            report: [pool.submit(runner.run_one, "", probe, Sandbox(heat.connect(), server)) for heat in heats]
+            for report, probe in REPORTS.items()
+        }
+        outcomes = {report: [job.result() for job in pair] for report, pair in jobs.items()}
+
+    table = prettytable.PrettyTable(["Report", "Stock Heat", "With heat-fixes"], hrules=prettytable.HRuleStyle.ALL)
+    table.align = "l"
+    words = {runner.FAILS: "BROKEN", runner.HOLDS: "FIXED"}
+    for report, pair in outcomes.items():
+        cells = [f"{words.get(each.result, each.result)}\n{textwrap.fill(each.detail, 40)}" for each in pair]
+        table.add_row([textwrap.fill(report, 24), *cells])
+    print(table)
+    return any([each.result for each in pair] != [runner.FAILS, runner.HOLDS] for pair in outcomes.values())
+
+
+if __name__ == "__main__":
+    exit_cleanly(main)

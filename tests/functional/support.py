@@ -1,0 +1,108 @@
+"""What the functional tests do to stacks, beyond what the probes do."""
+
+import time
+
+from heat_fixes.probes import Stack
+from heat_fixes.probes import templates as t
+from heat_fixes.probes.sandbox import call
+from tests.cloud.cloud import FLAVOR, IMAGE
+
+PORT, SERVER = "OS::Neutron::Port", "OS::Nova::Server"
+
+
+def server(depends_on=(), **properties):
+    defaults = {"image": IMAGE, "flavor": FLAVOR, "networks": [{"port": t.ref("port")}]}
+    return t.resource(SERVER, depends_on, **{**defaults, **properties})
+
+
+def member(networks, with_server=True, floating=True, **port_properties):
+    """Return the resources of the reported member: a REPLACE_ALWAYS port, a floating IP and a server."""
+    port = {"network": networks["network"], "replacement_policy": "REPLACE_ALWAYS", **port_properties}
+    resources = {"port": t.neutron("Port", **port)}
+    if floating:
+        resources["floating_ip"] = t.neutron("FloatingIP", floating_network=networks["external"], port_id=t.ref("port"))
+    if with_server:
+        resources["server"] = server()
+    return resources
+
+
+def member_file(resources):
+    return t.files(member=t.hot(**resources))
+
+
+def group_template(count, **others):
+    return t.hot(parameters={"count": count}, group=t.group("member.yaml"), **others)
+
+
+def create_group(sandbox, count, resources, **request):
+    return sandbox.create(group_template(count), files=member_file(resources), **request)
+
+
+def scaling_template(count, member_type="member.yaml", **properties):
+    """Return an AutoScalingGroup, with a policy `up` that adds a member."""
+    definition = {"type": member_type, "properties": properties}
+    size = {"min_size": 1, "max_size": 500, "desired_capacity": t.param("count")}
+    policy = {"auto_scaling_group_id": t.ref("group"), "adjustment_type": "change_in_capacity", "scaling_adjustment": 1}
+    return t.hot(
+        parameters={"count": count},
+        group=t.resource("OS::Heat::AutoScalingGroup", resource=definition, **size),
+        up=t.resource("OS::Heat::ScalingPolicy", **policy),
+    )
+
+
+def scale_up(stack):
+    group = stack.nested("group")
+    size = len(group.template()["resources"])
+    stack.sandbox.heat("POST", stack.path + "/resources/up/signal")
+    eventually(lambda: len(group.template()["resources"]) > size)
+    group.expect("UPDATE_COMPLETE")
+    # Heat refuses to touch the group until it has noted the end of the scaling.
+    metadata = stack.path + "/resources/group/metadata"
+    eventually(lambda: not stack.sandbox.heat("GET", metadata)["metadata"].get("scaling_in_progress"))
+
+
+def through(sandbox, stack):
+    """Return the same stack, as another Heat or another user sees it."""
+    return Stack(sandbox, *stack.path.split("/")[-2:])
+
+
+def mark_unhealthy(stack, path):
+    parent, _, name = path.rpartition("/")
+    holder = stack.nested(parent) if parent else stack
+    stack.sandbox.heat("PATCH", f"{holder.path}/resources/{name}", {"mark_unhealthy": True})
+
+
+def nova(sandbox, method, path, body=None):
+    return call(sandbox.connection.compute, method, path, body)
+
+
+def show_port(sandbox, port_id):
+    return sandbox.neutron("GET", f"/ports/{port_id}")["port"]
+
+
+def attached_ports(sandbox, server_id):
+    """Return the ports that Nova and Neutron agree the server has."""
+    in_neutron = {port["id"] for port in sandbox.neutron("GET", "/ports", device_id=server_id)["ports"]}
+    interfaces = nova(sandbox, "GET", f"/servers/{server_id}/os-interface")["interfaceAttachments"]
+    return {each["port_id"] for each in interfaces if each["fixed_ips"]} & in_neutron
+
+
+def assert_wired(stack, prefix, server_name="server"):
+    """Check that a member's server has its port, and that its floating IP leads there."""
+    ids, sandbox = stack.ids(), stack.sandbox
+    assert attached_ports(sandbox, ids[f"{prefix}{server_name}"]) == {ids[f"{prefix}port"]}
+    if f"{prefix}floating_ip" in ids:
+        floating_ip = sandbox.neutron("GET", "/floatingips/" + ids[f"{prefix}floating_ip"])["floatingip"]
+        assert floating_ip["port_id"] == ids[f"{prefix}port"]
+
+
+def listed(listing):
+    """Return a dry run's changes as {resource name: action}."""
+    return {row["resource_name"]: action for action, rows in listing.items() for row in rows if action != "unchanged"}
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 600
+    while not condition():
+        assert time.monotonic() < deadline, "the cloud never got there"
+        time.sleep(0.5)

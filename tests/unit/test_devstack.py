@@ -1,0 +1,72 @@
+"""The DevStack plugin's phases, and the files that Zuul and DevStack read."""
+
+import re
+
+import pytest
+import yaml
+
+from heat_fixes.cli.plugin_dir import PLUGIN_DIR
+from tests import commands
+from tests.devstack import STACK, run_phases
+
+DEFAULT_DIRS = "/usr/lib64/heat,/usr/lib/heat,/usr/local/lib/heat,/usr/local/lib64/heat"
+
+
+def plugin_dirs(site):
+    (value,) = re.findall(r"^plugin_dirs *= *(.*)$", site.config.read_text(), re.MULTILINE)
+    return value
+
+
+@pytest.mark.parametrize(
+    "line, kept", [("", DEFAULT_DIRS), ("plugin_dirs =", DEFAULT_DIRS), ('plugin_dirs = "/a , /b"', "/a,/b")]
+)
+def test_it_appends_to_plugin_dirs_once(site, line, kept):
+    site.config.write_text(f"[DEFAULT]\n{line}\n")
+    result = run_phases(site.config, *STACK, HEAT_FIXES_FAST_RESIZE="True", HEAT_FIXES_NETWORK_ORDER="False")
+    assert result.stdout.startswith("setup_develop /opt/stack/heat-fixes\n") and result.stdout.endswith("goes on\n")
+    assert plugin_dirs(site) == f"{kept},{PLUGIN_DIR}"
+    first = site.config.read_text()
+    assert "fast_resize = True" in first and "network_order = False" in first and "dir = " not in first
+    assert run_phases(site.config, *STACK, HEAT_FIXES_FAST_RESIZE="True").returncode == 0
+    assert site.config.read_text() == first
+
+
+def test_the_default_list_is_heats(registry):
+    from oslo_config import cfg
+
+    assert cfg.CONF._get_opt_info("plugin_dirs")["opt"].default == DEFAULT_DIRS.split(",")
+
+
+@pytest.mark.parametrize(
+    "phase, variables, message",
+    [
+        ("stack post-config", {"DEVSTACK_PLUGINS": ",heat-fixes,octavia,heat"}, "after 'enable_plugin heat'"),
+        ("stack post-config", {"HEAT_FIXES_FAST_RESIZE": "perhaps"}, "would not load"),
+        ("stack extra", {}, "plugin_dirs was overwritten"),
+    ],
+)
+def test_it_dies_rather_than_run_a_job_without_the_fixes(site, phase, variables, message):
+    site.configure(enabled=False)
+    result = run_phases(site.config, phase, **variables)
+    assert result.returncode == 1 and message in result.stderr
+
+
+def test_without_an_engine_it_does_nothing(site):
+    before = site.config.read_text()
+    assert run_phases(site.config, *STACK, "clean", ENABLED_SERVICES="h-api").stdout == "stack.sh goes on\n"
+    assert site.config.read_text() == before
+
+
+def test_unstack_and_clean_after_heat_has_deleted_its_configuration(site):
+    site.config.unlink()
+    assert run_phases(site.config, "unstack", "clean").stdout == "pip_uninstall heat-fixes\nstack.sh goes on\n"
+
+
+def test_what_devstack_and_zuul_look_for():
+    root = commands.REPOSITORY
+    assert re.findall(r"^name.*", (root / "setup.cfg").read_text(), re.MULTILINE) == ["name = heat-fixes"]
+    assert "\ndefine_plugin heat-fixes\nplugin_requires heat-fixes heat\n" in (root / "devstack/settings").read_text()
+    job = yaml.safe_load((root / ".zuul.yaml").read_text())[0]["job"]
+    assert (
+        "'heat-fixes', 'verify'" in yaml.safe_load((root / job["run"]).read_text())[-1]["tasks"][0]["command"]["argv"]
+    )

@@ -1,0 +1,79 @@
+"""Added edges, in the graph that Heat builds."""
+
+import random
+
+from heat_fixes.probes import templates as t
+
+
+def edges(graph):
+    return {(a.name, b.name) for a, b in graph.graph().edges() if b is not None}
+
+
+def stock_graph(stack):
+    from heat.engine import dependencies
+
+    graph = dependencies.Dependencies()
+    for resource in stack.values():
+        resource.add_explicit_dependencies(graph)
+    for resource in stack.values():
+        resource.add_dependencies(graph)
+    return graph
+
+
+def topology(name_or_ref):
+    return {
+        "net": t.neutron("Net", name="net"),
+        "subnet": t.neutron("Subnet", name="subnet", network=name_or_ref("net")),
+        "public": t.neutron("Net", name="public", value_specs={"router:external": True}),
+        "public_subnet": t.neutron("Subnet", network=name_or_ref("public")),
+        "router": t.neutron("Router", name="router", external_gateway_info={"network": name_or_ref("public")}),
+        "interface": t.neutron("RouterInterface", router=name_or_ref("router"), subnet=name_or_ref("subnet")),
+        "port": t.neutron(
+            "Port", name="port", network=name_or_ref("net"), fixed_ips=[{"subnet": name_or_ref("subnet")}]
+        ),
+        "floating_ip": t.neutron("FloatingIP", floating_network=name_or_ref("public"), port_id=name_or_ref("port")),
+        "group": t.resource(
+            "OS::Heat::ResourceGroup", resource_def={"type": "x", "properties": {"n": name_or_ref("net")}}
+        ),
+    }
+
+
+def test_names_give_the_same_order_as_references(parse):
+    by_reference, by_name = (edges(parse(t.hot(**topology(style))).dependencies) for style in (t.ref, str))
+    assert by_name | {("group", "net")} == by_reference
+    assert {("floating_ip", "public_subnet"), ("floating_ip", "interface"), ("group", "subnet")} <= by_name
+
+
+def test_no_edge_closes_a_cycle_in_a_template_that_stock_heat_can_order(parse):
+    from heat.common import exception
+
+    chance, orderable = random.Random(7), 0
+    for _ in range(300):
+        resources = topology(lambda name: chance.choice([t.ref, str])(name))
+        for _ in range(chance.randint(1, 3)):
+            first, second = chance.sample(sorted(resources), 2)
+            resources[first]["depends_on"] = [*resources[first]["depends_on"], second]
+        stack = parse(t.hot(**dict(chance.sample(sorted(resources.items()), len(resources)))))
+        stock = stock_graph(stack)
+        try:
+            list(stock)
+        except exception.CircularDependencyException:
+            continue
+        orderable += 1
+        assert len(list(stack.dependencies)) == len(resources)
+        assert edges(stock) <= edges(stack.dependencies)
+    assert orderable > 100
+
+
+def test_a_group_does_not_wait_for_a_subnet_that_waits_for_a_guest(parse):
+    resources = topology(t.ref)
+    resources["signal"] = t.resource("OS::Heat::WaitCondition", handle="h", timeout=1)
+    resources["subnet"]["depends_on"] = "signal"
+    assert ("group", "subnet") not in edges(parse(t.hot(**resources)).dependencies)
+
+
+def test_a_floating_ip_on_a_servers_own_port_waits_for_the_interface(parse):
+    resources = topology(t.ref)
+    resources["server"] = t.resource("OS::Nova::Server", networks=[{"network": t.ref("net")}])
+    resources["floating_ip"]["properties"]["port_id"] = {"get_attr": ["server", "addresses", "net", 0, "port"]}
+    assert ("floating_ip", "interface") in edges(parse(t.hot(**resources)).dependencies)
