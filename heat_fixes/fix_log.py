@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import contextlib
-import traceback
 from typing import Any, Iterator
 
 from oslo_log import log
 
 LOG = log.getLogger("heat_fixes")
+
+
+class MessageWithheld(Exception):
+    """Stands in the log for an error, whose message may quote a hidden parameter."""
 
 
 class FixLog:
@@ -31,15 +34,9 @@ class FixLog:
         try:
             yield
         except Exception as error:
-            # The error's message is left out, since it may quote a hidden parameter.
-            frames = "".join(traceback.format_tb(error.__traceback__)).rstrip()
-            LOG.error(
-                "%s: %s: going on as stock Heat after %s\n%s",
-                self.fix,
-                _describe(subject),
-                type(error).__name__,
-                frames,
-            )
+            cause = type(error).__name__
+            withheld = MessageWithheld(cause).with_traceback(error.__traceback__)
+            LOG.error("%s: %s: going on as stock Heat after %s", self.fix, _describe(subject), cause, exc_info=withheld)
 
 
 def _describe(subject: Any) -> str:

@@ -71,7 +71,7 @@ def _idle_members(stack: Any, rows: Mapping[int, Any]) -> list[Any]:
 def _only_resized(old: Any, new: Any) -> bool:
     before, after = (tmpl.t.get(tmpl.RESOURCES) or {} for tmpl in (old, new))
     same = all(before[name] == after[name] for name in before.keys() & after.keys())
-    return same and before.keys() != after.keys() and old.version == new.version
+    return same and before.keys() != after.keys()
 
 
 class _Inspector:

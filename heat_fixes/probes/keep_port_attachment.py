@@ -17,8 +17,11 @@ def converge(sandbox: Sandbox) -> str:
         sandbox.neutron("PUT", path, {"port": drift})
     except CloudRefused as refusal:
         raise ProbeSkipped(f"Neutron does not let this user set a port's device: {refusal}") from None
-    stack.update(converge=True)
-    port = sandbox.neutron("GET", path)["port"]
+    try:
+        stack.update(converge=True)
+        port = sandbox.neutron("GET", path)["port"]
+    finally:  # recent Neutrons do not let a member delete a server's port
+        sandbox.neutron("PUT", path, {"port": {"device_id": "", "device_owner": ""}})
     expect(port["device_id"] == drift["device_id"], "the port was taken from its server")
     expect(port["name"] == "right", "the port's name was not repaired")
     return "the port stayed attached, and its name was repaired"

@@ -68,9 +68,10 @@ class Sandbox:
     def require_convergence(self) -> None:
         """Skip the probe on the legacy engine, which refuses to update a stack that is in progress."""
         slow = {"type": "OS::Heat::TestResource", "properties": {"action_wait_secs": {"create": 10}}}
-        stack = self.start({"heat_template_version": "2016-10-14", "resources": {"slow": slow}})
+        template = {"heat_template_version": "2016-10-14", "resources": {"slow": slow}}
+        stack = self.start(template)
         try:
-            stack.start_update()
+            stack.start_update(template)
         except CloudRefused as refusal:
             if refusal.status == 409:
                 raise ProbeSkipped("the legacy engine keeps stock behaviour here") from None

@@ -1,10 +1,12 @@
 """Where the services keep their data, and how they pass messages."""
 
+import contextlib
 import getpass
 import itertools
 import json
 import os
 import shutil
+import sqlite3
 import subprocess
 from pathlib import Path
 
@@ -25,6 +27,18 @@ class Light:
 
     def database(self, name):
         return f"sqlite:///{self.cloud.directory}/{name}.sqlite?timeout=60"
+
+    def never_reuse_ids(self, name):
+        """Heat deletes rows by IDs that it remembers, and SQLite would have given those to new rows."""
+        with contextlib.closing(sqlite3.connect(f"{self.cloud.directory}/{name}.sqlite", 60)) as database:
+            database.executescript(
+                """
+                CREATE TABLE IF NOT EXISTS first_with_a_sequence (id INTEGER PRIMARY KEY AUTOINCREMENT);
+                PRAGMA writable_schema = ON;
+                UPDATE sqlite_master SET sql = replace(sql, 'PRIMARY KEY (id)', 'PRIMARY KEY (id AUTOINCREMENT)')
+                 WHERE type = 'table' AND sql GLOB '*[^_]id INTEGER NOT NULL*';
+                """
+            )
 
     def transport(self):
         return "fake://"

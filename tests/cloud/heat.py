@@ -59,6 +59,8 @@ def running_heat(cloud, *engines, name=None, database=None, prefix=sys.prefix, e
     with Processes(cloud.directory) as processes:
         config = configure(heat.config, engines[0])
         processes.run(f"{heat.name}-manage", f"{prefix}/bin/heat-manage", *config, "db_sync")
+        if not cloud.full:
+            cloud.backend.never_reuse_ids(database or heat.name)
         workers = {f"{heat.name}-engine{i}": settings for i, settings in enumerate(engines)} if cloud.full else {}
         for worker, settings in workers.items():
             own = configure(cloud.directory / f"{worker}.conf", settings)

@@ -19,14 +19,19 @@ class CloudError(Exception):
 
 def exit_cleanly(main):
     """Run a program that starts a cloud. Any way out stops the cloud, and none ends in a traceback."""
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: sys.exit(143))
+    signals = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+    def stop(number, _frame):
+        for each in signals:  # a second one must not cut the clean-up short
+            signal.signal(each, signal.SIG_IGN)
+        sys.exit(128 + number)
+
+    for each in signals:
+        signal.signal(each, stop)
     try:
         sys.exit(int(main()))
     except CloudError as error:
         sys.exit(str(error))
-    except KeyboardInterrupt:
-        sys.exit(130)
 
 
 def say(text):

@@ -6,9 +6,13 @@ import os
 import pytest
 
 from heat_fixes.probes import Sandbox
+from heat_fixes.probes import sandbox as probe_sandbox
 from heat_fixes.probes import templates as t
 from tests.cloud.cloud import FLAVOR, IMAGE, Cloud
 from tests.cloud.heat import Heat, running_heat
+
+
+probe_sandbox.TIMEOUT_MINUTES = 5
 
 
 @pytest.fixture(scope="session")

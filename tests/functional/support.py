@@ -102,7 +102,7 @@ def listed(listing):
 
 
 def eventually(condition):
-    deadline = time.monotonic() + 600
+    deadline = time.monotonic() + 240
     while not condition():
         assert time.monotonic() < deadline, "the cloud never got there"
         time.sleep(0.5)

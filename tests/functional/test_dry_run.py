@@ -90,7 +90,7 @@ def test_values_pass_into_nested_stacks_and_out_of_them(sandbox):
 @pytest.mark.fixes
 def test_what_cannot_be_known_errs_towards_replaced(sandbox):
     def template(text):
-        length = {"yaql": {"expression": "len($.data)", "data": {"get_attr": ["source", "value"]}}}
+        length = {"yaql": {"expression": "len(str($.data))", "data": {"get_attr": ["source", "value"]}}}
         return t.hot(
             source=t.resource("OS::Heat::Value", value=text), user=t.resource("OS::Heat::RandomString", length=length)
         )

@@ -55,7 +55,11 @@ def test_a_server_keeps_its_own_port_and_loses_or_regains_only_what_drifted(sand
 
     lost, kept = sorted(ports(), key=lambda port_id: ports()[port_id] != other["net"])
     sandbox.create(t.hot(floating_ip=t.neutron("FloatingIP", floating_network=networks["external"], port_id=kept)))
-    s.eventually(lambda: "floating" in str(s.nova(sandbox, "GET", f"/servers/{server_id}")["server"]["addresses"]))
+    s.nova(
+        sandbox, "POST", f"/servers/{server_id}/action", {"reboot": {"type": "HARD"}}
+    )  # Nova reads its addresses anew
+    s.eventually(lambda: s.nova(sandbox, "GET", f"/servers/{server_id}")["server"]["status"] == "ACTIVE")
+    assert "floating" in str(s.nova(sandbox, "GET", f"/servers/{server_id}")["server"]["addresses"])
     stack.update(converge=True)
     assert ports().keys() == {lost, kept}
 

@@ -27,7 +27,7 @@ def test_without_the_admin_role_through_clouds_yaml(cloud, heat, tmp_path):
         ("keep_port_attachment", "holds"),
         *(("same_stack_names", r) for r in ("holds", "skipped")),
     ]
-    assert "admin role" in result.stdout and "[3/3]" in result.stderr
+    assert "admin role" in result.stdout and "[3/3]" in result.stderr and "Could not delete" not in result.stderr
 
 
 def test_stock_heat_fails_and_nothing_is_left(own_heat):

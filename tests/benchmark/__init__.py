@@ -1,0 +1,1 @@
+"""Measure stock Heat and the package side by side, on the embedded cloud."""

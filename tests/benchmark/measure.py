@@ -1,0 +1,62 @@
+"""What the parts of the benchmark share."""
+
+import contextlib
+import re
+import time
+import uuid
+from pathlib import Path
+from typing import NamedTuple
+
+from heat_fixes.probes import Sandbox
+from heat_fixes.probes import templates as t
+from tests.cloud.heat import running_heat
+
+
+class Cost(NamedTuple):
+    seconds: float
+    neutron_calls: int
+    api_calls: int
+
+
+def cost(cloud, action):
+    """Nothing else uses the cloud meanwhile, so its access logs show what Heat asked of it."""
+
+    def calls():
+        return [len(cloud.calls(service)) for service in ("neutron", "nova", "glance")]
+
+    before, started = calls(), time.monotonic()
+    action()
+    seconds, made = time.monotonic() - started, [after - each for after, each in zip(calls(), before)]
+    return Cost(seconds, made[0], sum(made))
+
+
+@contextlib.contextmanager
+def heats(cloud, *settings):
+    """Yield a sandbox on each of several Heats that share a new database."""
+    database = "benchmark_" + uuid.uuid4().hex[:8]
+    with contextlib.ExitStack() as cleanup:
+        sandboxes = []
+        for each in settings:
+            heat = cleanup.enter_context(running_heat(cloud, each, database=database))
+            sandboxes.append(Sandbox(heat.connect()))
+            sandboxes[-1].engine = heat
+        yield sandboxes
+
+
+def networks(sandbox):
+    ids = sandbox.create(t.hot(**t.private_network(), **t.external_network(), **t.router())).ids()
+    return {"network": ids["net"], "external": ids["public_net"]}
+
+
+def print_memory(stock, package):
+    def megabytes(sandbox):
+        return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{sandbox.engine.pid}/status").read_text())[1]) / 1024
+
+    print(f"Resident memory afterwards: stock {megabytes(stock):.0f} MiB, package {megabytes(package):.0f} MiB\n")
+
+
+def print_table(header, rows):
+    print()
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, row)) + " |")
+    print(flush=True)

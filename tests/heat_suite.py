@@ -1,0 +1,78 @@
+"""Run the unit tests that Heat's wheel ships for the types that we override, against our classes.
+
+With --stock, run the same tests without the package.
+"""
+
+import collections
+import importlib
+import pkgutil
+import sys
+import unittest
+from pathlib import Path
+
+import tests.cloud.site.sitecustomize  # noqa: F401 (loopback only: Heat's test context points at server.test)
+
+PACKAGES = ["heat.tests.openstack.neutron", "heat.tests.autoscaling"]
+MODULES = [
+    "heat.tests.openstack.heat.test_resource_chain",
+    "heat.tests.openstack.heat.test_resource_group",
+    "heat.tests.openstack.heat.test_software_deployment",
+    "heat.tests.openstack.heat.test_structured_config",
+    "heat.tests.openstack.nova.test_server",
+    # The core that our wrappers are around.
+    "heat.tests.engine.service.test_stack_update",
+    "heat.tests.test_convg_stack",
+]
+# The end of each test's ID, and why it is left out.
+LEFT_OUT = {}
+
+
+def load_package():
+    """Load the package, and return a count of the resources made of our classes."""
+    from heat.engine import resource, resources
+    from oslo_config import cfg
+
+    from heat_fixes import loader, opts
+    from heat_fixes.cli.plugin_dir import PLUGIN_DIR
+
+    opts.register()
+    cfg.CONF.set_default("plugin_dirs", [str(PLUGIN_DIR)])
+    resources.initialise()
+    assert all(verdict.state in (loader.State.ACTIVE, loader.State.OFF) for verdict in loader.verdicts.values())
+    ours = {cls.stock_class: cls for cls in loader.resource_mapping().values()}
+    made, stock_new = collections.Counter(), resource.Resource.__new__
+
+    def new(cls, *args, **kwargs):  # the tests build stock classes directly
+        instance = stock_new(ours.get(cls, cls), *args, **kwargs)
+        made[type(instance).__name__] += type(instance) in ours.values()
+        return instance
+
+    resource.Resource.__new__ = new
+    return made
+
+
+def cases(suite):
+    for each in suite:
+        yield from cases(each) if isinstance(each, unittest.TestSuite) else [each]
+
+
+def main():
+    import heat.cmd.engine  # noqa: F401 (selects threads or eventlet)
+    from heat.tests import common, utils  # noqa: F401
+    from oslo_config import cfg
+
+    cfg.CONF.set_default("environment_dir", str(Path(sys.prefix, "etc/heat/environment.d")))
+    made = None if "--stock" in sys.argv else load_package()
+    found = [pkgutil.walk_packages(importlib.import_module(name).__path__, name + ".") for name in PACKAGES]
+    names = [module.name for modules in found for module in modules if not module.ispkg] + MODULES
+    everything = list(cases(unittest.defaultTestLoader.loadTestsFromNames(names)))
+    chosen = [case for case in everything if not case.id().endswith(tuple(LEFT_OUT))]
+    result = unittest.TextTestRunner().run(unittest.TestSuite(chosen))
+    print(f"{len(everything) - len(chosen)} left out")
+    if made is not None:
+        print(f"{sum(made.values())} resources of {len(+made)} of our classes were made")
+    return not result.wasSuccessful() or made == {}
+
+
+if __name__ == "__main__":
+    sys.exit(main())
