@@ -42,13 +42,12 @@ def reason_to_replace(port: Any, after: Any, before: Any, after_props: Any, befo
         return "it is gone or in ERROR"
     if _lost_addresses(port, live, after_props):
         return "it has lost an address"
-    if live["device_id"] and not issubclass(
-        port.stack.env.get_class_to_instantiate("OS::Nova::Server"), TakesOverPorts
-    ):
-        holder = database.resource_with_id(port.root_stack_id, live["device_id"])
+    server_id = live["device_id"] if live["device_owner"].startswith("compute:") else ""
+    if server_id and not issubclass(port.stack.env.get_class_to_instantiate("OS::Nova::Server"), TakesOverPorts):
+        holder = database.resource_with_id(port.root_stack_id, server_id)
         if holder and port_holders.is_dropped(port.stack, holder):
             return "another plugin's server would not take it over"
-    return port_holders.obstacle(port, live["device_id"])
+    return port_holders.obstacle(port, server_id)
 
 
 def _lost_addresses(port: Any, live: Any, properties: Any) -> bool:

@@ -131,3 +131,13 @@ def test_outside_a_group_the_policy_still_replaces(sandbox, networks):
     before = stack.ids(s.PORT)
     after = stack.update().ids(s.PORT)
     assert len(after) == 2 and not set(before.values()) & set(after.values())
+
+
+@pytest.mark.fixes
+def test_a_port_that_a_router_holds(sandbox, networks):
+    resources = s.member(networks, with_server=False, floating=False)
+    resources["router"] = t.neutron("Router")
+    resources["interface"] = t.neutron("RouterInterface", router=t.ref("router"), port=t.ref("port"))
+    stack = s.create_group(sandbox, 1, resources)
+    before = addresses(stack)
+    assert addresses(stack.update()) == before

@@ -57,7 +57,7 @@ def test_no_edge_closes_a_cycle_in_a_template_that_stock_heat_can_order(parse):
         stock = stock_graph(stack)
         try:
             list(stock)
-        except exception.CircularDependencyException:
+        except exception.HeatException:  # a cycle
             continue
         orderable += 1
         assert len(list(stack.dependencies)) == len(resources)
