@@ -35,7 +35,8 @@ def misspelt() -> dict[str, str]:
     """Return the nearest real switch for each unknown key in [heat_fixes]."""
     switches = list(discovery.installed())
     # oslo.config has no public way to list the keys that nobody registered.
-    keys = {key for file in cfg.CONF._namespace._normalized for key in file.get(GROUP.name, ())}
+    files = getattr(cfg.CONF._namespace, "_normalized", ())
+    keys = {key for file in files for key in file.get(GROUP.name, ())}
     return {key: difflib.get_close_matches(key.lower(), switches, 1, 0)[0] for key in sorted(keys - set(switches))}
 
 

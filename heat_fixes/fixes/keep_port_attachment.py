@@ -49,17 +49,20 @@ def _live_networks(server: Any, stored: Any) -> Any:
     """Return the stored networks that have an interface, and then the interfaces that are stray."""
     if not stored or any(network.get("allocate_network") for network in stored):
         return stored  # Nova chose
-    stray = server.client("neutron").list_ports(device_id=server.resource_id)["ports"]
-    present = set()
+    ports = server.client("neutron").list_ports(device_id=server.resource_id)["ports"]
+    # Of two ports that would do, the stray is the one that Heat has not seen before.
+    seen = repr([server.data().get(key) for key in ("internal_ports", "external_ports")])
+    stray, matches = sorted(ports, key=lambda port: port["id"] not in seen), {}
     # The most exact first, so that a bare network does not take the port that another entry names.
-    for place in sorted(
-        range(len(stored)), key=lambda i: [not stored[i].get(k) for k in ("port", "fixed_ip", "subnet")]
-    ):
-        port = next((port for port in stray if _satisfies(port, stored[place])), None)
+    exactness = ("port", "fixed_ip", "subnet")
+    for place, network in sorted(enumerate(stored), key=lambda entry: [not entry[1].get(key) for key in exactness]):
+        port = next((port for port in stray if _satisfies(port, network)), None)
         if port:
             stray.remove(port)
-            present.add(place)
-    return [stored[place] for place in sorted(present)] + [{"port": port["id"]} for port in stray]
+            matches[place] = {**network, "port": port["id"]}
+    if len(matches) == len(stored) and not stray:
+        return stored
+    return [matches[place] for place in sorted(matches)] + [{"port": port["id"]} for port in stray]
 
 
 def _satisfies(port: Any, network: Any) -> bool:
