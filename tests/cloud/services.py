@@ -122,8 +122,9 @@ class Services:
         self.manage("nova-manage", config, "db", "sync")
 
     def nova(self):
-        # Neutron loads its policy on first use, and answers 403 to a request that arrives meanwhile.
-        self.call("GET", "neutron", "/v2.0/networks")
+        # Neutron loads its policy for the first write, and answers 403 to a request that arrives meanwhile.
+        network = self.call("POST", "neutron", "/v2.0/networks", json={"network": {}})["network"]
+        self.call("DELETE", "neutron", f"/v2.0/networks/{network['id']}")
         config = self.cloud.directory / "nova.conf"
         for worker in ["nova-conductor", "nova-scheduler", "nova-compute"] if self.cloud.full else []:
             self.processes.start(worker, self.venv / "bin" / worker, "--config-file", config)

@@ -11,7 +11,6 @@ from heat_fixes.probes import templates as t
 from tests.cloud.cloud import FLAVOR, IMAGE, Cloud
 from tests.cloud.heat import Heat, running_heat
 
-
 probe_sandbox.TIMEOUT_MINUTES = 5
 
 
