@@ -33,7 +33,7 @@ class StaysAttached(resource.Resource):
 class KeepsInterfaces(resource.Resource):
     def _update_properties_with_live_state(self, resource_properties: Any, live_properties: Any) -> None:
         with LOG.guard(self):
-            networks = _live_networks(self, resource_properties[self.NETWORKS])
+            networks = _live_networks(self, resource_properties)
             if self.stack.status == self.stack.IN_PROGRESS and networks == resource_properties[self.NETWORKS]:
                 LOG.changed(self, "keeps its interfaces, which match networks")
             live_properties = {**live_properties, self.NETWORKS: networks}
@@ -45,8 +45,9 @@ class KeepsInterfaces(resource.Resource):
                 del remembered[key]
 
 
-def _live_networks(server: Any, stored: Any) -> Any:
+def _live_networks(server: Any, properties: Any) -> Any:
     """Return the stored networks that have an interface, and then the interfaces that are stray."""
+    stored = properties[server.NETWORKS]
     if not stored or any(network.get("allocate_network") for network in stored):
         return stored  # Nova chose
     ports = server.client("neutron").list_ports(device_id=server.resource_id)["ports"]
@@ -59,7 +60,8 @@ def _live_networks(server: Any, stored: Any) -> Any:
         port = next((port for port in stray if _satisfies(port, network)), None)
         if port:
             stray.remove(port)
-            matches[place] = {**network, "port": port["id"]}
+            # As written: read a second time, each None in `network` would become an empty value.
+            matches[place] = {**properties.data[server.NETWORKS][place], "port": port["id"]}
     if len(matches) == len(stored) and not stray:
         return stored
     return [matches[place] for place in sorted(matches)] + [{"port": port["id"]} for port in stray]

@@ -48,6 +48,18 @@ class Cloud:
         warnings.filterwarnings("ignore", module="openstack")
         return openstack.connection.Connection(auth=self.credentials(user, project), **options)
 
+    def call(self, method, service, path, **request):
+        reply = self.connect().session.request(self.url(service, path), method, **request)
+        return reply.json() if reply.content else None
+
+    def add_to_keystone(self, kind, **fields):
+        return self.call("POST", "keystone", f"/v3/{kind}s", json={kind: fields})[kind]["id"]
+
+    def add_to_catalog(self, service_type, url):
+        service = self.add_to_keystone("service", name=service_type, type=service_type)
+        for interface in ("public", "internal"):
+            self.add_to_keystone("endpoint", service_id=service, interface=interface, region_id="RegionOne", url=url)
+
     def calls(self, service):
         """Return a service's access log, as (method, path, status, user agent)."""
         return [line.split(" ") for line in (self.directory / f"{service}.access").read_text().splitlines()]

@@ -19,20 +19,19 @@ class Heat:
         self.cloud, self.name = cloud, name
         self.port = port or cloud.ports[name]
         self.config = cloud.directory / f"{name}.conf"
+        # Its own entry in the catalog tells it from the others. Old SDKs fail on an endpoint override for Heat.
+        self.service_type = f"orchestration-{name}"
 
     def connect(self, user="admin", project=None):
-        return self.cloud.connect(user, project, orchestration_endpoint_override=self._endpoint(user, project))
+        return self.cloud.connect(user, project, orchestration_service_type=self.service_type)
 
     def variables(self, user="admin"):
         """Return the OS_* variables that point a client at this Heat."""
-        options = {**self.cloud.credentials(user), "orchestration_endpoint_override": self._endpoint(user, None)}
+        options = {**self.cloud.credentials(user), "orchestration_service_type": self.service_type}
         return {f"OS_{key.upper()}": value for key, value in options.items()}
 
     def log(self):
         return "".join(path.read_text() for path in sorted(self.cloud.directory.glob(f"{self.name}*.log")))
-
-    def _endpoint(self, user, project):
-        return f"http://127.0.0.1:{self.port}/v1/{self.cloud.connect(user, project).current_project_id}"
 
 
 def plugin_dir(prefix=sys.prefix):
@@ -46,6 +45,7 @@ def running_heat(cloud, *engines, name=None, database=None, prefix=sys.prefix, e
     `edit` may change each finished file. Without a broker, the one engine runs in the API's process.
     """
     heat = Heat(cloud, name) if name else Heat(cloud, "h" + uuid.uuid4().hex[:8], free_port())
+    cloud.add_to_catalog(heat.service_type, f"http://127.0.0.1:{heat.port}/v1/%(project_id)s")
     transport = cloud.backend.transport()
 
     def configure(path, settings):

@@ -45,6 +45,7 @@ def running_cloud(full=False):
 class Services:
     def __init__(self, cloud, venv, processes):
         self.cloud, self.venv, self.processes = cloud, venv, processes
+        self.call = cloud.call
 
     def configure(self, service, filename=None, **values):
         path = self.cloud.directory / (filename or f"{service}.conf")
@@ -57,11 +58,6 @@ class Services:
         python = self.venv / "bin/python"
         self.processes.serve(name, python, application, self.cloud.ports[name], *argv, **variables)
         say(f"{name} is up")
-
-    def call(self, method, service, path, **request):
-        session = self.cloud.connect().session
-        reply = session.request(self.cloud.url(service, path), method, **request)
-        return reply.json() if reply.content else None
 
     def keystone(self):
         config = self.configure("keystone")
@@ -76,9 +72,7 @@ class Services:
         self._identities()
 
     def _identities(self):
-        def create(kind, **fields):
-            return self.call("POST", "keystone", f"/v3/{kind}s", json={kind: fields})[kind]["id"]
-
+        create = self.cloud.add_to_keystone
         create("role", name="heat_stack_user")
         roles = {role["name"]: role["id"] for role in self.call("GET", "keystone", "/v3/roles")["roles"]}
         heat_domain, demo = create("domain", name="heat"), create("project", name="demo")
@@ -92,9 +86,7 @@ class Services:
             for role in granted:
                 self.call("PUT", "keystone", f"/v3/{target}/users/{user}/roles/{roles[role]}")
         for name, (kind, path) in CATALOG.items():
-            service, url = create("service", name=name, type=kind), self.cloud.url(name, path)
-            for interface in ("public", "internal"):
-                create("endpoint", service_id=service, interface=interface, region_id="RegionOne", url=url)
+            self.cloud.add_to_catalog(kind, self.cloud.url(name, path))
 
     def neutron(self):
         config = self.configure("neutron")
