@@ -78,7 +78,7 @@ def _connect(cloud: str | None) -> Any:
     try:
         call(connection.orchestration, "GET", "/stacks", limit=1)
         call(connection.network, "GET", "/extensions")
-    except (*runner.CLOUD_ERRORS, CloudRefused) as error:
+    except (*runner.CLOUD_ERRORS, CloudRefused, AttributeError) as error:  # the last from an old SDK's discovery
         raise CommandError(f"cannot use Heat and Neutron: {error} Check the catalog, and that they run.") from None
     return connection
 
