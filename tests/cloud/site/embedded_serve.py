@@ -7,6 +7,7 @@ The fake:// transport carries messages inside one process only. With it, a servi
 workers start here too, beside its API.
 """
 
+import gc
 import importlib
 import importlib.util
 import sys
@@ -16,6 +17,8 @@ del sys.argv[1:4]
 if APPLICATION == "heat":
     # First of all, since it selects threads or patches the standard library for eventlet.
     import heat.cmd.engine  # noqa: F401
+else:
+    gc.set_threshold(100_000)  # trades memory for speed; Heat, which is measured, keeps the default
 
 import socketserver  # noqa: E402
 from wsgiref import simple_server  # noqa: E402
