@@ -48,11 +48,15 @@ def networks(sandbox):
     return {"network": ids["net"], "external": ids["public_net"]}
 
 
-def print_memory(stock, package):
-    def megabytes(sandbox):
-        return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{sandbox.engine.pid}/status").read_text())[1]) / 1024
+def megabytes(pid, field):
+    """A process that has ended, and is not yet waited for, has no such field."""
+    found = re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return round(int(found[1]) / 1024) if found else 0
 
-    print(f"Resident memory afterwards: stock {megabytes(stock):.0f} MiB, package {megabytes(package):.0f} MiB\n")
+
+def print_memory(*sandboxes):
+    stock, package = (megabytes(sandbox.engine.pid, "VmRSS") for sandbox in sandboxes)
+    print(f"Resident memory afterwards: stock {stock} MiB, package {package} MiB\n")
 
 
 def print_table(header, rows):

@@ -3,6 +3,7 @@
 import functools
 import statistics
 import sys
+from pathlib import Path
 
 from heat_fixes.probes import templates as t
 from tests import commands
@@ -55,7 +56,7 @@ def previews(cloud, args):
 
 def dry_runs(cloud, args):
     # The legacy engine builds the stacks: convergence would take hours over 2,000 resources.
-    legacy = {"DEFAULT": {"convergence_engine": False}}
+    legacy = {"DEFAULT": {"convergence_engine": False, "plugin_dirs": Path(__file__).with_name("builder_plugins")}}
     with measure.heats(cloud, {}, with_package(), legacy) as (stock, package, builder):
         rows = []
         for size, repeats in ((200, 3), (2000, 1)):

@@ -2,7 +2,6 @@
 
 import configparser
 import json
-import os
 import subprocess
 import tempfile
 import time
@@ -51,7 +50,11 @@ def scan(config):
     with tempfile.TemporaryFile() as output:
         started = time.monotonic()
         argv = [*commands.HEAT_FIXES, "scan", "--json", "--config-file", config]
-        usage = os.wait4(subprocess.Popen(argv, stdout=output, env=commands.environment()).pid, 0)[2]
+        process, peak = subprocess.Popen(argv, stdout=output, env=commands.environment()), 0
+        # Not getrusage: it charges a child with the memory of the parent that forked it.
+        while process.poll() is None:
+            peak = max(peak, measure.megabytes(process.pid, "VmHWM"))
+            time.sleep(0.05)
         seconds = time.monotonic() - started
         output.seek(0)
-        return len(json.load(output)["findings"]), f"{seconds:.1f}", round(usage.ru_maxrss / 1024)
+        return len(json.load(output)["findings"]), f"{seconds:.1f}", peak
