@@ -42,12 +42,15 @@ def preview_update_stack(original: Callable[..., Any], service: Any, context: An
     request = context.cache(Request)
     # Heat's own descent into nested stacks is the part that crashes.
     request.show_nested = call.arguments["args"].pop(rpc_api.PARAM_SHOW_NESTED, False)
-    listing = original(*call.args, **call.kwargs)
+    try:
+        listing = original(*call.args, **call.kwargs)
+    finally:  # its stacks point back at the context, and that cycle would keep them in memory
+        forecast, request.forecast = request.forecast, None
     if not request.show_nested:
         return listing
-    if request.forecast:
-        with LOG.guard(request.forecast.current):
-            for nested in request.forecast.descendants():
+    if forecast:
+        with LOG.guard(forecast.current):
+            for nested in forecast.descendants():
                 for action, each in nested.entries():
                     listing[action].append(api.format_stack_resource(each))
             return listing
