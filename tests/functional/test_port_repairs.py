@@ -73,7 +73,7 @@ def test_a_server_in_error_is_replaced_and_has_a_port(sandbox, networks, noticed
     else:
         resources["server"] = s.server(user_data="new")
 
-    stack.update(files=s.member_file(resources))
+    stack.update(s.group_template(1), files=s.member_file(resources))
 
     assert stack.ids()["group/0/server"] != before["device_id"]
     s.assert_wired(stack, "group/0/")

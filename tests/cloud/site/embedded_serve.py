@@ -37,6 +37,16 @@ def without_broker():
     return cfg.CONF.transport_url.startswith("fake:")
 
 
+def read_snapshots_in_their_transaction():
+    """Heat 22 returns this query unread. Reading it opens a transaction that nothing ends, which locks SQLite."""
+    from heat.objects.snapshot import db_api
+
+    query = getattr(db_api, "snapshot_get_all_by_stack", None)
+    if query and hasattr(db_api, "context_manager"):
+        reader = db_api.context_manager.reader
+        db_api.snapshot_get_all_by_stack = reader(lambda context, stack_id: list(query(context, stack_id)))
+
+
 def heat_application():
     if importlib.util.find_spec("heat.wsgi"):
         from heat.wsgi.api import application
@@ -47,6 +57,7 @@ def heat_application():
     if without_broker():
         from heat.engine import service
 
+        read_snapshots_in_their_transaction()
         service.EngineService(cfg.CONF.host, "engine").start()
     return application
 
