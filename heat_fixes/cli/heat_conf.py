@@ -15,8 +15,6 @@ from heat_fixes.cli.errors import CommandError
 
 def load_plugins() -> None:
     """Fill Heat's registry as an engine does. Whatever a plugin raises passes through."""
-    # An engine begins with this import, which selects threads or eventlet. Heat's service module needs that.
-    import heat.cmd.engine  # noqa: F401
     from heat.engine import resources
 
     with contextlib.redirect_stdout(sys.stderr):  # a plugin may print

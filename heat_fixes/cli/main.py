@@ -21,6 +21,7 @@ COMMANDS = {
     "plugin-dir": ("print the directory for plugin_dirs", 2),
 }
 READ_HEAT_CONF = ("scan", "enable", "disable", "status")
+LOAD_PLUGINS = ("scan", "status")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -30,6 +31,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.disable()
     sys.dont_write_bytecode = True  # loading the plugins must leave nothing in their directories
     try:
+        if args.command in LOAD_PLUGINS:
+            # First, as in an engine: it selects threads or eventlet, and other parts of Heat would preempt that.
+            importlib.import_module("heat.cmd.engine")
         # On demand: plugin-dir has no need of Heat, nor verify of a database driver.
         return importlib.import_module(f"heat_fixes.cli.{args.command.replace('-', '_')}").run(args)
     except CommandError as error:
