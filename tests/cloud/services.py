@@ -21,6 +21,8 @@ NEUTRON_TABLES = (
     "import sys, sqlalchemy; from neutron.db.migration.models import head;"
     "head.get_metadata().create_all(sqlalchemy.create_engine(sys.argv[1]))"
 )
+# nova-manage for a Nova that is already writing to its database. Nova comes first, since it may patch for eventlet.
+LIVE_NOVA_MANAGE = "import sys, nova.cmd.manage, embedded_sqlite; sys.exit(nova.cmd.manage.main())"
 
 
 @contextlib.contextmanager
@@ -123,7 +125,8 @@ class Services:
         # The paste file must come first.
         self.serve("nova", "nova", OS_NOVA_CONFIG_FILES=f"{self.venv}/etc/nova/api-paste.ini;{config}")
         self.processes.wait("nova", lambda: self.call("GET", "placement", "/resource_providers")["resource_providers"])
-        self.manage("nova-manage", config, "cell_v2", "discover_hosts")
+        manage = [self.venv / "bin/python", "-c", LIVE_NOVA_MANAGE, "--config-file", config]
+        self.processes.run("nova-manage", *manage, "cell_v2", "discover_hosts")
         self.call("POST", "nova", "/v2.1/flavors", json={"flavor": {"name": FLAVOR, "ram": 64, "vcpus": 1, "disk": 1}})
         image = {"name": IMAGE, "disk_format": "raw", "container_format": "bare", "visibility": "public"}
         path = f"/v2/images/{self.call('POST', 'glance', '/v2/images', json=image)['id']}/file"

@@ -23,14 +23,8 @@ else:
 import socketserver  # noqa: E402
 from wsgiref import simple_server  # noqa: E402
 
-import sqlalchemy  # noqa: E402
+import embedded_sqlite  # noqa: E402, F401
 from oslo_config import cfg  # noqa: E402
-
-
-@sqlalchemy.event.listens_for(sqlalchemy.engine.Engine, "before_cursor_execute", retval=True)
-def queue_sqlite_transactions(connection, cursor, statement, parameters, context, many):
-    """SQLite refuses at once to turn a reader into a second writer."""
-    return ("BEGIN IMMEDIATE" if statement == "BEGIN" else statement), parameters
 
 
 def without_broker():
