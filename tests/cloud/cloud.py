@@ -1,6 +1,8 @@
 """What there is to know about one embedded cloud: its directory, ports, password and config files."""
 
 import configparser
+import contextlib
+import functools
 import json
 import secrets
 import string
@@ -48,12 +50,24 @@ class Cloud:
         warnings.filterwarnings("ignore", module="openstack")
         return openstack.connection.Connection(auth=self.credentials(user, project), **options)
 
+    @functools.cached_property
+    def _admin(self):
+        return self.connect()
+
     def call(self, method, service, path, **request):
-        reply = self.connect().session.request(self.url(service, path), method, **request)
+        reply = self._admin.session.request(self.url(service, path), method, **request)
         return reply.json() if reply.content else None
 
     def add_to_keystone(self, kind, **fields):
         return self.call("POST", "keystone", f"/v3/{kind}s", json={kind: fields})[kind]["id"]
+
+    def add_member(self, name):
+        """Make a project with one plain member, both of this name, and return the project's ID."""
+        project = self.add_to_keystone("project", name=name)
+        user = self.add_to_keystone("user", name=name, domain_id="default", password=self.password)
+        (role,) = self.call("GET", "keystone", "/v3/roles?name=member")["roles"]
+        self.call("PUT", "keystone", f"/v3/projects/{project}/users/{user}/roles/{role['id']}")
+        return project
 
     def add_to_catalog(self, service_type, url):
         service = self.add_to_keystone("service", name=service_type, type=service_type)
@@ -61,8 +75,20 @@ class Cloud:
             self.add_to_keystone("endpoint", service_id=service, interface=interface, region_id="RegionOne", url=url)
 
     def calls(self, service):
-        """Return a service's access log, as (method, path, status, user agent)."""
+        """Return a service's access log, as (method, path, status, user agent, project)."""
         return [line.split(" ") for line in (self.directory / f"{service}.access").read_text().splitlines()]
+
+    @contextlib.contextmanager
+    def outage(self, service, pattern, turns=None):
+        """Have a service answer 503 to the requests that match "METHOD PATH?QUERY": all, or some, counted from 0."""
+        draft = self.directory / f"{service}.outages" / secrets.token_hex(8)
+        draft.parent.mkdir(exist_ok=True)
+        draft.write_text(json.dumps([pattern, turns]))
+        outage = draft.rename(draft.with_suffix(".json"))
+        try:
+            yield
+        finally:
+            outage.unlink()
 
     def render(self, template, **values):
         auth = {"auth_type": "password", **self.credentials("service")}

@@ -1,12 +1,15 @@
 """Run a Heat, with the package or without, in the embedded cloud. Several can run side by side."""
 
+import configparser
 import contextlib
 import subprocess
 import sys
+import tempfile
 import uuid
 from pathlib import Path
 
-from tests.cloud.processes import Processes, free_port
+from tests.cloud.install import REPOSITORY
+from tests.cloud.processes import SITE, CloudError, Processes, free_port
 
 # The line that an engine logs once its message queues exist. A call sent earlier is lost.
 ENGINE_READY = " is started"
@@ -30,8 +33,16 @@ class Heat:
         options = {**self.cloud.credentials(user), "orchestration_service_type": self.service_type}
         return {f"OS_{key.upper()}": value for key, value in options.items()}
 
+    def logs(self):
+        return sorted(self.cloud.directory.glob(f"{self.name}*.log"))
+
     def log(self):
-        return "".join(path.read_text() for path in sorted(self.cloud.directory.glob(f"{self.name}*.log")))
+        return "".join(path.read_text() for path in self.logs())
+
+    def database_url(self):
+        config = configparser.RawConfigParser()
+        config.read(self.config)
+        return config["database"]["connection"]
 
 
 def plugin_dir(prefix=sys.prefix):
@@ -83,3 +94,16 @@ def running_pair(cloud, engines=1, settings=None):
     with running_heat(cloud, {"DEFAULT": settings or {}}, name="stock", database="heat") as stock:
         with running_heat(cloud, *[with_package(settings)] * engines, name="heat") as fixed:
             yield stock, fixed
+
+
+@contextlib.contextmanager
+def running_commit(cloud, commit, settings=None):
+    """Yield a Heat with the package as it was at a commit, on the database of the pair."""
+    archive = subprocess.run(["git", "-C", REPOSITORY, "archive", commit, "heat_fixes"], capture_output=True)
+    if archive.returncode:
+        raise CloudError(f"this checkout has no package at {commit!r}. Name a commit from its git history.")
+    with tempfile.TemporaryDirectory(dir=cloud.directory) as source:
+        subprocess.run(["tar", "-x", "-C", source], input=archive.stdout, check=True)
+        settings = {"plugin_dirs": f"{source}/heat_fixes/plugin", **(settings or {})}
+        with running_heat(cloud, {"DEFAULT": settings}, database="heat", PYTHONPATH=f"{source}:{SITE}") as heat:
+            yield heat

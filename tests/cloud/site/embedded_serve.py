@@ -1,7 +1,7 @@
 """Serve an API on loopback: embedded_serve APPLICATION PORT ACCESS_LOG [ARG...]
 
 The remaining arguments become sys.argv, where oslo.config looks for them. A line
-of the access log is: method, path, status, user agent.
+of the access log is: method, path, status, user agent, project.
 
 The fake:// transport carries messages inside one process only. With it, a service's
 workers start here too, beside its API.
@@ -19,12 +19,23 @@ if APPLICATION == "heat":
     import heat.cmd.engine  # noqa: F401
 else:
     gc.set_threshold(100_000)  # trades memory for speed; Heat, which is measured, keeps the default
+    sys.setswitchinterval(0.05)  # a request that is interrupted holds SQLite's lock for longer
 
+import collections  # noqa: E402
+import contextlib  # noqa: E402
+import itertools  # noqa: E402
+import json  # noqa: E402
+import re  # noqa: E402
 import socketserver  # noqa: E402
+from pathlib import Path  # noqa: E402
+from urllib.parse import quote  # noqa: E402
 from wsgiref import simple_server  # noqa: E402
 
 import embedded_sqlite  # noqa: E402, F401
 from oslo_config import cfg  # noqa: E402
+
+OUTAGES = Path(ACCESS_LOG).with_suffix(".outages")
+MATCHES = collections.defaultdict(itertools.count)
 
 
 def without_broker():
@@ -80,11 +91,37 @@ class Handler(simple_server.WSGIRequestHandler):
         return environ
 
     def log_request(self, code="-", size="-"):
-        agent = self.headers.get("User-Agent", "-").partition(" ")[0]
+        """`observed` does that."""
+
+
+def is_refused(request):
+    """See `Cloud.outage`."""
+    for outage in OUTAGES.glob("*.json"):
+        with contextlib.suppress(FileNotFoundError):
+            pattern, turns = json.loads(outage.read_text())
+            if re.search(pattern, request):
+                turn = next(MATCHES[outage])
+                return turns is None or turn in turns
+    return False
+
+
+def observed(environ, start_response):
+    query = environ["QUERY_STRING"]
+    request = f"{environ['REQUEST_METHOD']} {quote(environ['PATH_INFO'])}" + (f"?{query}" if query else "")
+
+    def log_and_respond(status, *args):
+        """The line is there before the client has its answer. Keystone's middleware has set the project by now."""
+        agent = environ.get("HTTP_USER_AGENT", "-").partition(" ")[0]
         with open(ACCESS_LOG, "a") as log:
-            log.write(f"{self.command} {self.path} {code} {agent}\n")
+            log.write(f"{request} {status.split()[0]} {agent} {environ.get('HTTP_X_PROJECT_ID', '-')}\n")
+        return start_response(status, *args)
+
+    if is_refused(request):
+        log_and_respond("503 Service Unavailable", [("Content-Length", "0")])
+        return []
+    return application(environ, log_and_respond)
 
 
 load = {"heat": heat_application, "nova": nova_application}.get(APPLICATION)
 application = load() if load else importlib.import_module(APPLICATION).application
-simple_server.make_server("127.0.0.1", int(PORT), application, Server, Handler).serve_forever()
+simple_server.make_server("127.0.0.1", int(PORT), observed, Server, Handler).serve_forever()

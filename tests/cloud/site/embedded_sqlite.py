@@ -1,9 +1,22 @@
 """Import this in every process that shares an SQLite database with a running service."""
 
+import threading
+
 import sqlalchemy
+
+_thread = threading.local()
 
 
 @sqlalchemy.event.listens_for(sqlalchemy.engine.Engine, "before_cursor_execute", retval=True)
 def queue_transactions(connection, cursor, statement, parameters, context, many):
     """SQLite refuses at once to turn a reader into a second writer."""
-    return ("BEGIN IMMEDIATE" if statement == "BEGIN" else statement), parameters
+    if statement != "BEGIN" or _holds_the_lock(connection):
+        return statement, parameters
+    _thread.writer = connection
+    return "BEGIN IMMEDIATE", parameters
+
+
+def _holds_the_lock(connection):
+    """Neutron's trunk plugin reads on a second connection while it writes, and would wait for itself."""
+    writer = getattr(_thread, "writer", connection)
+    return writer is not connection and writer.engine.url == connection.engine.url and writer.in_transaction()
