@@ -1,0 +1,17 @@
+"""A few of the twin runs. The tox environment `twins` runs any number."""
+
+import pytest
+
+from tests.twins import project, steps
+from tests.twins.judge import Judge
+
+
+@pytest.mark.quick
+@pytest.mark.convergence
+@pytest.mark.parametrize("seed", [1, 3, 4])
+def test_a_generated_history_shows_no_difference(cloud, stock_heat, heat, seed):
+    project.public_network(cloud)
+    history = steps.generate(seed)
+    _, on_package, differences, _ = Judge(stock_heat, heat).verdict(history)
+    assert differences == []
+    assert len(on_package) == len(history["steps"]) + 2 and on_package[-1].status == "DELETE_COMPLETE"

@@ -1,0 +1,1 @@
+"""Twin runs: one generated history on stock Heat and on the package, compared after each step."""

@@ -1,0 +1,74 @@
+"""Find the first step after which the package's twin is worse off than stock Heat's."""
+
+import collections
+
+# `kind` is "fault", "failure" or "wiring". The create is step 0, and the delete comes after the last.
+# `has_parted` is whether the twins already differed before that step.
+Difference = collections.namedtuple("Difference", "step kind text has_parted")
+
+
+def differences(history, on_stock, on_package):
+    """Yield each difference, apart from the exceptions in docs/design.md."""
+    for number, ours in enumerate(on_package):
+        yield from (Difference(number, "fault", fault, False) for fault in ours.faults)
+    steps = [{}, *history["steps"], {}]
+    parted = set()  # what already differs, for a reason that was allowed, cannot be held against a later step
+    for number, (stock, ours) in enumerate(zip(on_stock, on_package)):
+        unequal = _unequal(stock, ours)
+        previous = on_stock[number - 1], on_package[number - 1]
+        has_parted = bool(parted) or (number > 0 and not all(each.completed for each in previous))
+        if stock.completed and not ours.completed:
+            yield Difference(number, "failure", f"{ours.status}: {ours.reason}", has_parted)
+        elif stock.completed:
+            texts = _unexplained(steps[number], unequal, parted, has_parted, ours)
+            if number and not has_parted:
+                texts += _lost(previous, stock, ours)
+            yield from (Difference(number, "wiring", text, has_parted) for text in texts)
+        parted = {label for label, _ in unequal}
+
+
+def _unequal(stock, ours):
+    """Return {(label, fact): (on stock, with the package)}."""
+    found = {}
+    for label in sorted({*stock.things, *ours.things}):
+        theirs, mine = stock.things.get(label), ours.things.get(label)
+        if theirs and mine:
+            for fact in {*theirs.facts, *mine.facts}:
+                if theirs.facts.get(fact) != mine.facts.get(fact):
+                    found[label, fact] = theirs.facts.get(fact), mine.facts.get(fact)
+        else:
+            found[label, "exists"] = bool(theirs), bool(mine)
+    return found
+
+
+def _unexplained(step, unequal, parted, has_parted, ours):
+    texts = []
+    for (label, fact), (theirs, mine) in unequal.items():
+        if ours.status == "DELETE_COMPLETE":
+            excused = fact != "exists" or not mine
+        elif "signal" in step and has_parted:
+            excused = True  # it scales from the size that each twin has, and stock Heat does not count failed members
+        else:
+            excused = label in parted or _is_exception(step, label, fact, theirs, mine)
+        if not excused:
+            texts.append(f"{label}: {fact} is {theirs} on stock Heat, and {mine} with the package")
+    return texts
+
+
+def _is_exception(step, label, fact, theirs, mine):
+    # --converge leaves a port on its server.
+    if step.get("converge") and fact == "device" and theirs is None:
+        return True
+    # A port waits for the subnets that stock Heat lets it race with.
+    if fact == "subnets" and set(theirs) < set(mine):
+        return True
+    # A port that is kept also keeps what somebody did to it.
+    return label.startswith("group/") and fact == "name" and mine == "meddled"
+
+
+def _lost(previous, stock, ours):
+    """Name what stock Heat kept and the package replaced."""
+    before_on_stock, before = previous
+    kept = [path for path, each in stock.ids.items() if each and each == before_on_stock.ids.get(path)]
+    lost = [path for path in kept if path in before.ids and ours.ids.get(path) != before.ids[path]]
+    return [f"{path} is kept on stock Heat, and replaced with the package" for path in lost]

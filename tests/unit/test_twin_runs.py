@@ -1,0 +1,61 @@
+"""The twin runs' own judgement: they must be able to fail."""
+
+import json
+
+from tests.twins import comparison, history, steps
+from tests.twins.judge import Judge
+from tests.twins.player import Outcome
+from tests.twins.wiring import Thing
+
+HISTORY = {"starts_on_stock": False, "files": {"top": {}}, "steps": [{"edits": []}]}
+
+
+def outcome(status="UPDATE_COMPLETE", port="a", faults=(), **facts):
+    things = {"port": Thing(port, "port", {"device": "server", "subnets": ["subnet"], **facts})}
+    return Outcome(status, "", True, things, {"port": port}, list(faults))
+
+
+def kinds(on_stock, on_package):
+    traces = [[outcome("CREATE_COMPLETE"), last] for last in (on_stock, on_package)]
+    return [each.kind for each in comparison.differences(HISTORY, *traces)]
+
+
+def test_what_counts_as_a_difference():
+    assert kinds(outcome(), outcome()) == []
+    assert kinds(outcome(), outcome("UPDATE_FAILED")) == ["failure"]
+    assert kinds(outcome(), outcome(device=None)) == kinds(outcome(), outcome(subnets=[])) == ["wiring"]
+    assert kinds(outcome(), outcome(port="replaced")) == ["wiring"]
+    assert kinds(outcome("UPDATE_FAILED"), outcome(faults=["logged an error"])) == ["fault"]
+
+
+def test_the_package_may_do_better():
+    assert kinds(outcome("UPDATE_FAILED", device=None), outcome()) == []
+    assert kinds(outcome(port="replaced"), outcome()) == []
+
+
+def test_whatever_only_the_package_leaves_behind_is_a_difference():
+    gone = Outcome("DELETE_COMPLETE", "", False, {}, {}, [])
+    assert kinds(gone, outcome("DELETE_COMPLETE")) == ["wiring"]
+    assert kinds(outcome("DELETE_COMPLETE", port=None), gone) == []
+
+
+def test_a_seed_gives_one_history_of_four_to_eight_steps_that_survives_json():
+    for seed in range(200):
+        generated = steps.generate(seed)
+        assert json.loads(json.dumps(generated)) == steps.generate(seed) and 4 <= len(generated["steps"]) <= 8
+        files = generated["files"]
+        for step in generated["steps"]:
+            files = history.edited(files, step["edits"])
+            assert not history.references(history.request(files, lambda thing, by: thing), "own")
+
+
+def test_shrinking_keeps_only_what_the_failure_needs():
+    class FailsAfterConvergingAPort(Judge):
+        def twins(self, candidate):
+            is_hit = "port" in candidate["files"]["top"] and any("converge" in step for step in candidate["steps"])
+            return [outcome()], [outcome("UPDATE_FAILED" if is_hit else "UPDATE_COMPLETE")]
+
+    noise = {"edits": [["drop", ["top", "net"]]], "mark": "port"}
+    large = {"files": {"top": {"net": {}, "port": {}}}, "steps": [noise, {**noise, "converge": True}, noise]}
+    small = FailsAfterConvergingAPort(None, None).shrink(large, comparison.Difference(3, "failure", "", False))
+    assert small == {"files": {"top": {"port": {}}}, "steps": [{"edits": [], "converge": True}]}
