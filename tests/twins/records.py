@@ -43,18 +43,20 @@ class Records:
         return self.query("heat", "SELECT * FROM stack WHERE tenant = :project AND owner_id IS NULL")[0]
 
     def wait_until_quiet(self, seconds=420):
-        """Return the top stack's status once nothing moves. Workers go on for a while after a failure."""
-        deadline, previous = time.monotonic() + seconds, None
+        """Return the top stack's status once nothing moves."""
+        logs = [self.cloud.directory / f"{name}.access" for name in ("neutron", "nova")]
+        calls = NewLines(logs, self.project_id)
+        deadline, previous, still = time.monotonic() + seconds, None, 0
         while time.monotonic() < deadline:
             stacks = self.query("heat", f"SELECT id, action, status FROM stack WHERE id IN ({STACKS})")
-            rows = self.query("heat", f"SELECT status, rsrc_metadata FROM resource WHERE stack_id IN ({STACKS})")
-            metadata = [json.loads(row.rsrc_metadata or "null") or {} for row in rows]
-            scaling = any(each.get("scaling_in_progress") for each in metadata)
-            busy = scaling or any(each.status == "IN_PROGRESS" for each in [*stacks, *rows])
-            if not busy and (stacks, rows) == previous:
+            rows = self.query("heat", f"SELECT * FROM resource WHERE stack_id IN ({STACKS})")
+            present = stacks, rows, calls.read()
+            still = still + 1 if present == previous and not _is_busy(stacks, rows) else 0
+            # After a failure, a worker may still be about to start on its resource.
+            if still >= (4 if any(each.status == "FAILED" or each.action == "ROLLBACK" for each in stacks) else 1):
                 top = self.top_stack()
                 return f"{top.action}_{top.status}"
-            previous = stacks, rows
+            previous = present
             time.sleep(1)
         return "STUCK"
 
@@ -101,6 +103,12 @@ class Records:
         """Return all that a dry run must leave as it is, in Heat and in Keystone."""
         in_heat = {table.split()[0]: self.query("heat", f"SELECT * FROM {table}") for table in HEAT_TABLES}
         return {**in_heat, **self.in_keystone()}
+
+
+def _is_busy(stacks, rows):
+    metadata = [json.loads(row.rsrc_metadata or "null") or {} for row in rows]
+    is_scaling = any(each.get("scaling_in_progress") for each in metadata)
+    return is_scaling or any(each.status == "IN_PROGRESS" for each in [*stacks, *rows])
 
 
 class NewLines:

@@ -43,8 +43,8 @@ class StackWriter:
     def own(self, resource):
         return own(resource, "name" if self.names and self.maybe(0.7) else "resource")
 
-    def outside(self, thing):
-        return outside(thing, "name" if self.maybe(0.3) else "id")
+    def outside(self, thing, probability_of_a_name=0.3):
+        return outside(thing, "name" if self.maybe(probability_of_a_name) else "id")
 
     def files(self):
         files = {TOP: self.top, SURROUNDINGS: {"motd": "a", "default": "a"}}
@@ -60,6 +60,10 @@ class StackWriter:
                 self.top["nested"] = t.resource(MEMBER, **wiring)
             else:
                 self.group(files, wiring)
+        if self.floating and layout in ("flat", "nested"):
+            # Outside a group, either Heat would fail every update of such a port.
+            for _, port in references(files, "replacement_policy"):
+                port["replacement_policy"] = "AUTO"
         if any(node["type"] == INNER for _, node in references(files, "type")):
             files[INNER] = inner_file()
         return files
@@ -81,7 +85,7 @@ class StackWriter:
 
     def firewall(self):
         if self.maybe(0.65):
-            return self.outside("firewall:web-open")
+            return self.outside("firewall:web-open", 0.8)
         self.top["firewall"] = t.neutron("SecurityGroup", name="web-firewall", rules=[{"protocol": "tcp"}])
         return self.own("firewall")
 

@@ -54,7 +54,7 @@ class StepWriter:
             self.change_surroundings: 2,
             self.change_member_definition: 1,
             self.change_cidr: 1,
-            self.leave_outside_thing: 1,
+            self.leave_outside_thing: 2,
             self.respell: 2,
             self.rename: 2,
             self.retype: 4,
