@@ -50,12 +50,12 @@ def scaling_template(count, member_type="member.yaml", **properties):
     )
 
 
-def scale_up(stack):
+def scale_up(stack, outcome="UPDATE_COMPLETE"):
     group = stack.nested("group")
-    size = len(group.template()["resources"])
+    members = set(group.template()["resources"])
     stack.sandbox.heat("POST", stack.path + "/resources/up/signal")
-    eventually(lambda: len(group.template()["resources"]) > size)
-    group.expect("UPDATE_COMPLETE")
+    eventually(lambda: set(group.template()["resources"]) != members)
+    group.expect(outcome)
     # Heat refuses to touch the group until it has noted the end of the scaling.
     metadata = stack.path + "/resources/group/metadata"
     eventually(lambda: not stack.sandbox.heat("GET", metadata)["metadata"].get("scaling_in_progress"))
@@ -74,6 +74,27 @@ def mark_unhealthy(stack, path):
 
 def nova(sandbox, method, path, body=None):
     return call(sandbox.connection.compute, method, path, body)
+
+
+def server_action(sandbox, server_id, action, status):
+    nova(sandbox, "POST", f"/servers/{server_id}/action", {action: None})
+    eventually(lambda: nova(sandbox, "GET", f"/servers/{server_id}")["server"]["status"] == status)
+
+
+def fail_update(stack, template=None, **request):
+    """Return the reason, once the workers have stopped too."""
+    outcome = stack.start_update(template, **request).settle()
+    assert outcome["stack_status"] == "UPDATE_FAILED"
+    wait_for_workers(stack)
+    return outcome["stack_status_reason"]
+
+
+def wait_for_workers(stack):
+    eventually(lambda: not any(row["resource_status"].endswith("IN_PROGRESS") for row in stack.resources().values()))
+
+
+def logged(heat, stack, text):
+    return [line for line in heat.log().splitlines() if " heat_fixes " in line and stack.name in line and text in line]
 
 
 def show_port(sandbox, port_id):

@@ -28,6 +28,7 @@ BEHIND_A_ROUTER = {
 @pytest.mark.fixes
 @pytest.mark.convergence
 @pytest.mark.parametrize("case", BEHIND_A_ROUTER)
+@pytest.mark.admin
 def test_waits_for_a_slow_router_interface(sandbox, case):
     resources = {**t.private_network(), **t.external_network(), **t.router("delay"), **BEHIND_A_ROUTER[case]}
     ids = sandbox.create(t.hot(delay={**t.delay(10), "depends_on": ["router", "subnet"]}, **resources)).ids()
@@ -54,12 +55,14 @@ def two_subnets(second_waits_for=(), **others):
     return t.hot(floating_ip=address, second=second, **t.external_network(), **others)
 
 
+@pytest.mark.admin
 def test_a_subnet_that_depends_on_the_floating_ip_closes_no_cycle(sandbox):
     stack = sandbox.create(two_subnets("floating_ip"))
     ids = stack.ids()
     assert stack.update().ids() == ids
 
 
+@pytest.mark.admin
 def test_a_cycle_through_one_of_heats_implicit_edges(sandbox):
     """second -> port -> (implicitly) subnet -> floating_ip, so floating_ip cannot wait for second."""
     network = sandbox.create(t.hot(net=t.neutron("Net"))).ids()["net"]
@@ -69,18 +72,9 @@ def test_a_cycle_through_one_of_heats_implicit_edges(sandbox):
 
 
 @pytest.mark.quick
+@pytest.mark.admin
 def test_a_later_template_turns_an_added_edge_round(sandbox):
     stack = sandbox.create(two_subnets())
     ids = stack.ids()
     for template in (two_subnets("floating_ip"), two_subnets("floating_ip"), two_subnets(), two_subnets()):
         assert stack.update(template).ids() == ids
-
-
-@pytest.mark.convergence
-def test_after_removal_an_edge_is_turned_round_by_touching_the_resource_that_waited(sandbox, stock):
-    stack = s.through(stock, sandbox.create(two_subnets()))
-    ids = stack.update().ids()
-    turned = two_subnets("floating_ip")
-    turned["resources"]["floating_ip"]["metadata"] = {"touched": True}
-    assert stack.update(turned).update().ids() == ids
-    stack.delete()

@@ -11,8 +11,12 @@ def probes_of(name):
     return importlib.import_module(f"heat_fixes.probes.{name}").PROBES
 
 
+def marks_of(fix, probe):
+    return [pytest.mark.convergence] * fix.convergence_only + [pytest.mark.admin] * probe.needs_admin
+
+
 PROBES = [
-    pytest.param(probe, id=f"{name}-{probe.check.__name__}", marks=[pytest.mark.convergence] * fix.convergence_only)
+    pytest.param(probe, id=f"{name}-{probe.check.__name__}", marks=marks_of(fix, probe))
     for name, fix in discovery.installed().items()
     if fix.default
     for probe in probes_of(name)
