@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Any, Callable
 
 from heat_fixes import Fix, FixLog
-from heat_fixes.helpers import groups, ordering
+from heat_fixes.helpers import groups, ordering, traversal
 from heat_fixes.helpers.template_index import TemplateIndex
 
 LOG = FixLog("network_order")
@@ -28,9 +28,15 @@ def add_edges(original: Callable[..., None], stack: Any, deps: Any, *args: Any, 
             ordering.add_prerequisites(LOG, stack, deps, TemplateIndex(stack.defn), members)
 
 
+def _edges(index: TemplateIndex) -> set[ordering.Edge]:
+    members = [name for name in index.resources if issubclass(index.class_of(name), Waits)]
+    return ordering.Prerequisites(index).edges(members)
+
+
 FIX = Fix(
     "A floating IP, a server or a group waits for the subnet and the router interface that it needs.",
     mixins=dict.fromkeys([*ordering.FLOATING_TYPES, ordering.SERVER, *groups.GENERATORS], Waits),
-    wrappers={ordering.GRAPH_COMPLETE: add_edges},
+    wrappers={ordering.GRAPH_COMPLETE: add_edges, **traversal.UnstoredEdges(LOG, _edges).wrappers()},
+    requires=traversal.REQUIRES,
     probes="heat_fixes.probes.network_order:PROBES",
 )

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import collections
 import functools
-from typing import Any, Iterable, Iterator
+from typing import Any, Iterable, Iterator, Tuple
 
 from heat.engine import resource
+from heat.engine.resources import stack_resource
 
+from heat_fixes import stock
 from heat_fixes.fix_log import FixLog
-from heat_fixes.helpers import groups, references
+from heat_fixes.helpers import groups, nesting, references
 from heat_fixes.helpers.references import NETWORK, PORT, ROUTER, SUBNET
 from heat_fixes.helpers.template_index import Target, TemplateIndex, reachable
+
+Edge = Tuple[str, str]  # a resource, and the one that it waits for
 
 # Heat adds its implicit edges one resource at a time, so only after this are they all known.
 GRAPH_COMPLETE = "heat.engine.stack:Stack._add_implicit_dependencies"
@@ -30,21 +34,12 @@ SIGNALLED_TYPES = {
     "OS::Heat::StructuredDeployment",
     *groups.DEPLOYMENT_GROUPS,
 }
+# These hand the work to something that cannot be read here, so they might.
+REMOTE_TYPES = {"OS::Heat::Stack", "OS::Mistral::ExternalResource"}
 
 
 class StoresEdges(resource.Resource):
-    """Store a resource's edges on every update.
-
-    Convergence does so only when the resource changes. An edge that the template does not spell
-    out can vanish without that, and if a later template turns it round, both directions are stored.
-    """
-
-    def update_convergence(self, template_id: int, new_requires: set[int], *args: Any, **kwargs: Any) -> None:
-        super().update_convergence(template_id, new_requires, *args, **kwargs)
-        with FixLog("stored edges").guard(self):
-            if self.requires != new_requires:  # type: ignore[has-type]
-                self.requires = new_requires
-                self.store(lock=self.LOCK_RESPECT)
+    """The base of the mixins whose resources get edges. `traversal` decides which of those are stored."""
 
 
 class Prerequisites:
@@ -58,6 +53,9 @@ class Prerequisites:
         needed: set[str] = set()
         if type_name in groups.GENERATORS:
             needed |= self._users("OS::Neutron::Subnet", self._networks_of_members(name))
+        if index.is_nested(name):
+            named = {Target(each) for each in index.own_names(name).values() if index.kind_of(each) == NETWORK}
+            needed |= self._users("OS::Neutron::Subnet", named)
         if type_name in ADDRESSED_TYPES:
             needed |= self._users("OS::Neutron::Subnet", index.targets(name, NETWORK))
         if type_name in ROUTED_TYPES:
@@ -70,6 +68,9 @@ class Prerequisites:
         if type_name == SERVER and references.values_at(index.properties(name), "networks", "*", "floating_ip"):
             needed |= self._users(INTERFACE, self._subnets_of(name))
         return needed - {name}
+
+    def edges(self, members: Iterable[str]) -> set[Edge]:
+        return {(member, needed) for member in members for needed in self.of(member)}
 
     def _users(self, type_name: str, targets: Iterable[Target]) -> set[str]:
         return {user for target in targets for user in self._pointing_at.get((type_name, target), ())}
@@ -126,31 +127,62 @@ class Prerequisites:
         return networks | {Target(None, text) for text in texts}
 
 
+def added_edges(graph: Any) -> set[Edge]:
+    """Return the edges, by name, that a stack's graph has only with the package."""
+    return vars(graph).setdefault("heat_fixes_edges", set())
+
+
+def stock_requirements(graph: Any, member: Any) -> list[Any]:
+    return [each for each in graph.requires(member) if (member.name, each.name) not in added_edges(graph)]
+
+
+def add_edge(graph: Any, member: Any, needed: Any) -> None:
+    if needed.name not in {each.name for each in graph.requires(member)}:
+        graph += (member, needed)
+        added_edges(graph).add((member.name, needed.name))
+
+
 def add_prerequisites(log: FixLog, stack: Any, graph: Any, index: TemplateIndex, members: Iterable[Any]) -> None:
     """Make each of the members wait for its prerequisites, where that can do no harm."""
     prerequisites = Prerequisites(index)
-    by_id = {each.id: each for each in stack.resources.values()}
 
     def successors(node: Any) -> Iterator[Any]:
         yield from graph.requires(node)
-        # Stored edges order the deletion, and Heat may keep one that the template no longer has.
-        yield from (by_id[required] for required in node.requires if required in by_id)
         yield from (stack[target] for target in index.own_names(node.name).values())
 
-    edges = [(member, stack[name]) for member in members for name in sorted(prerequisites.of(member.name))]
-    added = collections.defaultdict(list)
-    for member, needed in edges:
-        if needed.name in {each.name for each in graph.requires(member)}:
-            continue
-        behind = {each.name for each in reachable(needed, successors)}
-        if member.name in behind or any(index.type_of(each) in SIGNALLED_TYPES for each in behind):
-            if is_acting(stack):
-                log.declined(member, f"waiting for {needed.name} could block the stack")
-        else:
-            graph += (member, needed)
-            added[member].append(needed.name)
-    for member, names in added.items() if is_acting(stack) else ():
-        log.changed(member, "waits for " + ", ".join(names))
+    for member in members:
+        added = []
+        for name in sorted(prerequisites.of(member.name) - {each.name for each in graph.requires(member)}):
+            behind = reachable(stack[name], successors)
+            if member in behind or waits_for_a_guest(index, behind - reachable(member, successors)):
+                if is_acting(stack):
+                    log.declined(member, f"waiting for {name} could block the stack")
+            else:
+                add_edge(graph, member, stack[name])
+                added.append(name)
+        if added and is_acting(stack):
+            log.changed(member, "waits for " + ", ".join(added))
+
+
+def waits_for_a_guest(index: TemplateIndex, resources: Iterable[Any]) -> bool:
+    return any(_may_wait_for_a_guest(index, each.name) for each in resources)
+
+
+def _may_wait_for_a_guest(index: TemplateIndex, name: str) -> bool:
+    """Look to any depth. What cannot be read, or is another plugin's, may."""
+    if not index.is_nested(name):
+        cls = index.class_of(name)
+        return issubclass(cls, stack_resource.StackResource) or stock.type_of(cls) in {
+            None,
+            *SIGNALLED_TYPES,
+            *REMOTE_TYPES,
+        }
+    nested = index.below(name)
+    if nested is None or any(_may_wait_for_a_guest(nested, each) for each in nested.resources):
+        return True
+    # A condition may have been read with a stand-in for a parameter.
+    has_disabled = nested.definition.all_rsrc_names() != nested.resources
+    return has_disabled and any(map(nesting.is_stand_in, references.strings_in(index.known_properties(name))))
 
 
 def is_acting(stack: Any) -> bool:

@@ -5,14 +5,17 @@ from __future__ import annotations
 import collections
 import copy
 import functools
+import re
 import weakref
 from typing import Any, Callable, Iterable, Iterator, NamedTuple, TypeVar
 
+from heat.common import exception
 from heat.engine import template
+from oslo_config import cfg
 from oslo_utils import strutils, uuidutils
 
 from heat_fixes import stock
-from heat_fixes.helpers import references
+from heat_fixes.helpers import nesting, references
 from heat_fixes.helpers.references import NETWORK, SUBNET, Reference, Trail
 
 T = TypeVar("T")
@@ -53,12 +56,14 @@ def reachable(start: T, successors: Callable[[T], Iterable[T]]) -> set[T]:
 class TemplateIndex:
     """Answers are worked out on demand, since a convergence worker asks about one resource only."""
 
-    def __init__(self, definition: Any) -> None:
+    def __init__(self, definition: Any, scope: tuple[str, ...] = ()) -> None:
         self.definition = definition
+        self.scope = scope  # the way down from the index that `below` was first asked of
         self.resources = definition.enabled_rsrc_names()
-        # (resource, named resource) for each name that would close a cycle with Heat's implicit edges.
+        # (resource, named resource) for each name whose edge would close a cycle, or hold back a guest.
         self.circular: set[tuple[str, str]] = set()
-        self._types: dict[str, str | None] = {}
+        self._classes: dict[str, Any] = {}
+        self._below: dict[tuple[str, str], TemplateIndex | None] = {}
         self._candidates: dict[str, list[tuple[Trail, Name, str]]] = {}
 
     @classmethod
@@ -81,28 +86,70 @@ class TemplateIndex:
         index = _INDEXES.setdefault(stack.defn, {})[None] = cls(weakref.proxy(stack.defn))
         return index
 
+    @classmethod
+    def stored(cls, stack: Any, template_id: int | None) -> TemplateIndex | None:
+        """Return the index of a template that a stack had before, if Heat still has it."""
+        if template_id is None:
+            return None
+        try:
+            old = template.Template.load(stack.context, template_id)
+        except exception.NotFound:
+            return None
+        return cls(stack.defn.clone_with_new_template(old, stack.identifier(), clear_resource_data=True))
+
     def properties(self, resource: str) -> Any:
         return references.raw_properties(self.definition.resource_definition(resource))
 
+    def known_properties(self, resource: str) -> Any:
+        return nesting.known(self.properties(resource), self.scope) or {}
+
+    def class_of(self, resource: str) -> Any:
+        if resource not in self._classes:
+            written = self.definition.resource_definition(resource).resource_type
+            self._classes[resource] = self.definition.env.get_class_to_instantiate(written, resource)
+        return self._classes[resource]
+
     def type_of(self, resource: str) -> str | None:
         """Return the stock type, by the resolved class: a type mapped to a template is none."""
-        if resource not in self._types:
-            written = self.definition.resource_definition(resource).resource_type
-            cls = self.definition.env.get_class_to_instantiate(written, resource)
-            # A retired type is a placeholder without properties, which creates nothing.
-            self._types[resource] = stock.type_of(cls) if getattr(cls, "properties_schema", None) else None
-        return self._types[resource]
+        cls = self.class_of(resource)
+        # A retired type is a placeholder without properties, which creates nothing.
+        return stock.type_of(cls) if getattr(cls, "properties_schema", None) else None
+
+    def is_nested(self, resource: str) -> bool:
+        return nesting.is_nested(self.class_of(resource))
+
+    def below(self, resource: str, member: str = "0") -> TemplateIndex | None:
+        """Return the index of a nested template, or of a group with one member. It is None if that cannot be read."""
+        if not self.is_nested(resource) or len(self.scope) >= cfg.CONF.max_nested_stack_depth:
+            return None
+        if (resource, member) not in self._below:
+            nested = nesting.nested_definition(self.definition, resource, self.known_properties(resource), member)
+            self._below[resource, member] = None if nested is None else TemplateIndex(nested, (*self.scope, resource))
+        return self._below[resource, member]
 
     def kind_of(self, resource: str) -> str | None:
         return references.KINDS.get(self.type_of(resource) or "")
 
     def named(self, kind: str, text: str) -> str | None:
         """Return the one resource of a kind that the stack creates under a name."""
-        found = [each for each in self._by_name.get(text, ()) if self.kind_of(each) == kind]
+        found = self.namesakes(kind, text)
         return found[0] if len(found) == 1 else None
 
+    def namesakes(self, kind: str, text: str) -> list[str]:
+        return [each for each in self._by_name.get(text, ()) if self.kind_of(each) == kind]
+
+    def lends(self, nested: str, name: Name) -> str | None:
+        """Return the resource of this template that a name means, where it is given below a nested stack."""
+        target = self.named(name.reference.kind, name.text)
+        if target and self._may_wait(nested, target) and self._suits(nested, (), name.reference, target):
+            return target
+        return None
+
+    def gives(self, resource: str, name: Name) -> bool:
+        return any(name == given for _, given in self._names_given(resource))
+
     def own_names(self, resource: str) -> dict[Name, str]:
-        """Return each name in a resource's properties that means a resource of this template."""
+        """Return each name that a resource gives, itself or below it, and that means a resource of this template."""
         return {
             name: target
             for trail, name, target in self._candidates_of(resource)
@@ -148,11 +195,39 @@ class TemplateIndex:
 
     def _candidates_of(self, resource: str) -> list[tuple[Trail, Name, str]]:
         if resource not in self._candidates:
-            adopted = self.definition.resource_definition(resource).external_id()
-            names = () if adopted else names_in(self.type_of(resource), self.properties(resource))
+            # Reading nested templates is slow, and most stacks have nothing that they could name.
+            is_pointless = self.is_nested(resource) and not self._nameable
+            names = [] if is_pointless else self._names_given(resource)
             matches = ((trail, name, self.named(name.reference.kind, name.text)) for trail, name in names)
             self._candidates[resource] = [(trail, name, target) for trail, name, target in matches if target]
         return self._candidates[resource]
+
+    @functools.cached_property
+    def _nameable(self) -> list[str]:
+        return [text for text, resources in self._by_name.items() if any(map(self.kind_of, resources))]
+
+    @functools.cached_property
+    def _numbers(self) -> set[str]:
+        """Return the members of a ResourceGroup that are worth reading: only these can build a name from %index%."""
+        return {"0", *(str(int(digits)) for text in self._nameable for digits in re.findall("[0-9]+", text))}
+
+    def _names_given(self, resource: str, members: set[str] | None = None) -> list[tuple[Trail, Name]]:
+        if self.definition.resource_definition(resource).external_id():
+            return []
+        if not self.is_nested(resource):
+            return list(names_in(self.type_of(resource), self.properties(resource)))
+        members = members or self._numbers
+        is_numbered = self.type_of(resource) == nesting.RESOURCE_GROUP
+        names: set[Name] = set()
+        for member in members if is_numbered else ["0"]:
+            nested = self.below(resource, member)
+            if nested:
+                names |= nested._foreign_names(members)
+        return [((), name) for name in sorted(names, key=lambda each: (each.text, each.reference.path))]
+
+    def _foreign_names(self, members: set[str]) -> set[Name]:
+        given = {name for resource in self.resources for _, name in self._names_given(resource, members)}
+        return {name for name in given if not self.namesakes(name.reference.kind, name.text)}
 
     def _direct_requirements(self, resource: str) -> set[str]:
         written = self.definition.resource_definition(resource).required_resource_names()

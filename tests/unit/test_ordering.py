@@ -2,6 +2,8 @@
 
 import random
 
+import pytest
+
 from heat_fixes.probes import templates as t
 
 
@@ -77,3 +79,51 @@ def test_a_floating_ip_on_a_servers_own_port_waits_for_the_interface(parse):
     resources["server"] = t.resource("OS::Nova::Server", networks=[{"network": t.ref("net")}])
     resources["floating_ip"]["properties"]["port_id"] = {"get_attr": ["server", "addresses", "net", 0, "port"]}
     assert ("floating_ip", "interface") in edges(parse(t.hot(**resources)).dependencies)
+
+
+SIGNAL = t.hot(signal=t.resource("OS::Heat::WaitCondition", handle="h", timeout=1))
+NESTED_FILES = t.files(
+    quiet=t.hot(value=t.resource("OS::Heat::Value", value=1)),
+    signal=SIGNAL,
+    deeper=t.hot(parameters={"count": 1}, group=t.group("signal.yaml")),
+    endless=t.hot(again=t.resource("endless.yaml")),
+    conditional={
+        **t.hot(parameters={"id": ""}, signal={**SIGNAL["resources"]["signal"], "condition": "special"}),
+        "conditions": {"special": {"equals": [t.param("id"), "special"]}},
+    },
+)
+
+
+@pytest.mark.parametrize(
+    "blocker, waits",
+    [
+        (t.resource("quiet.yaml"), True),
+        (t.resource("OS::Heat::ResourceChain", resources=["quiet.yaml"]), True),
+        (t.resource("conditional.yaml", id="plain"), True),
+        (t.resource("conditional.yaml", id=t.ref("public")), False),
+        (t.resource("signal.yaml"), False),
+        (t.resource("deeper.yaml"), False),
+        (t.resource("endless.yaml"), False),
+        (t.resource("OS::Heat::ResourceChain", resources=["quiet.yaml", "signal.yaml"]), False),
+        (t.resource("OS::Heat::AutoScalingGroup", resource={"type": "deeper.yaml"}), False),
+        (t.resource("OS::Heat::Stack", template="{}"), False),
+    ],
+)
+def test_a_guest_is_found_at_any_depth(parse, blocker, waits):
+    resources = {**topology(t.ref), "blocker": blocker}
+    resources["subnet"]["depends_on"] = "blocker"
+    assert (("group", "subnet") in edges(parse(t.hot(**resources), files=NESTED_FILES).dependencies)) is waits
+
+
+def test_a_guest_that_the_group_waits_for_anyway_is_no_obstacle(parse):
+    resources = {**topology(t.ref), "blocker": t.resource("signal.yaml")}
+    resources["net"]["depends_on"] = "blocker"
+    assert ("group", "subnet") in edges(parse(t.hot(**resources), files=NESTED_FILES).dependencies)
+
+
+@pytest.mark.parametrize("given, waits", [({"network": "net"}, True), ({"network": "x", "label": "net"}, False)])
+def test_a_nested_stack_waits_only_for_what_it_names(parse, given, waits):
+    port = t.neutron("Port", network=t.param("network"), name=t.param("label"))
+    files = t.files(ports=t.hot(parameters={"network": "", "label": ""}, port=port))
+    found = edges(parse(t.hot(nested=t.resource("ports.yaml", **given), **topology(t.ref)), files=files).dependencies)
+    assert {needed for member, needed in found if member == "nested"} == ({"net", "subnet"} if waits else set())

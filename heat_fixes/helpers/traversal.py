@@ -1,0 +1,168 @@
+"""Give added edges to each of convergence's traversals, and keep them out of the resources' rows.
+
+Convergence stores in a row's `requires` each edge that it followed, and orders deletions by that. An edge of ours
+would outlive its template and the package there, and could later close a cycle that no request gets out of.
+So the order of deletions is worked out anew for each traversal, from the templates that the rows still have.
+"""
+
+from __future__ import annotations
+
+import collections
+import functools
+from typing import Any, Callable, Iterable, Mapping
+
+from heat.engine import dependencies
+from heat.engine import stack as stacks
+
+from heat_fixes.fix_log import FixLog
+from heat_fixes.helpers import ordering
+from heat_fixes.helpers.ordering import Edge
+from heat_fixes.helpers.template_index import TemplateIndex, reachable
+
+REQUIRES = ["heat.engine.stack:ConvergenceNode", "heat.engine.stack:Stack.current_deps"]
+# Heat hands a traversal's graph to its workers in `current_deps`, and the next traversal overwrites that.
+KEY = "heat_fixes"
+
+
+class UnstoredEdges:
+    """The wrappers of a fix that adds edges. `rule` returns the edges that it wants in a template."""
+
+    def __init__(self, log: FixLog, rule: Callable[[TemplateIndex], set[Edge]]) -> None:
+        self.log, self.rule = log, rule
+
+    def wrappers(self) -> dict[str, Callable[..., Any]]:
+        return {
+            "heat.engine.stack:Stack._compute_convg_dependencies": self.order_deletions,
+            "heat.engine.stack:Stack._converge_create_or_update": self.tell_the_workers,
+            "heat.engine.check_resource:CheckResource._do_check_resource": self.store_only_heats_edges,
+            "heat.engine.stack:Stack.migrate_to_convergence": self.migrate_only_heats_edges,
+        }
+
+    def order_deletions(self, original: Callable[..., None], stack: Any, rows: Any, graph: Any, current: Any) -> None:
+        existing = rows or {}
+        old_index = functools.lru_cache(maxsize=None)(functools.partial(TemplateIndex.stored, stack))
+        wanted: list[tuple[Any, Any]] = []
+        with self.log.guard(stack):
+            self._forget(stack, _closing_a_cycle(existing, old_index), "closes a cycle")
+        with self.log.guard(stack):
+            wanted = self._wanted(existing.values(), old_index)
+            if stack.action == stack.UPDATE:
+                self._forget(stack, _stored_by_us(stack, graph, wanted, old_index), "is not Heat's own")
+        original(stack, rows, graph, current)
+        with self.log.guard(stack):
+            _delete_in_order(stack.convergence_dependencies, wanted)
+
+    def _wanted(self, rows: Iterable[Any], old_index: Callable[[int], Any]) -> list[tuple[Any, Any]]:
+        """Return pairs of rows. A failed update leaves rows of several templates, and several rows of one name."""
+        by_name = collections.defaultdict(list)
+        for row in rows:
+            by_name[row.name].append(row)
+        template_ids = {row.current_template_id for found in by_name.values() for row in found}
+        pairs = []
+        for template_id in sorted(filter(None, template_ids), reverse=True):
+            index = old_index(template_id)
+            for member, needed in sorted(self.rule(index) if index else ()):
+                both = [(one, other) for one in by_name[member] for other in by_name[needed]]
+                pairs += [pair for pair in both if template_id in {row.current_template_id for row in pair}]
+        return pairs
+
+    def _forget(self, stack: Any, edges: Iterable[tuple[Any, Any]], why: str) -> None:
+        for row, required in edges:
+            row.requires = [each for each in row.requires if each != required.id]
+            # If a worker has the row, this is left to the next traversal.
+            if row.select_and_update({"requires": list(row.requires)}, atomic_key=row.atomic_key):
+                row.atomic_key = (row.atomic_key or 0) + 1
+            self.log.changed(stack, f"forgot the stored edge from {row.name} to {required.name}, which {why}")
+
+    def tell_the_workers(
+        self, original: Callable[..., None], stack: Any, pre_converge: Any = None, *args: Any, **kwargs: Any
+    ) -> None:
+        def before_any_worker_starts() -> None:
+            with self.log.guard(stack):
+                added = ordering.added_edges(stack.dependencies)
+                if added and KEY not in stack.current_deps:
+                    stack.current_deps[KEY] = {"edges": sorted(added), "converge": bool(stack.converge)}
+                    stack.store()
+            if callable(pre_converge):
+                pre_converge()
+
+        original(stack, before_any_worker_starts, *args, **kwargs)
+
+    def store_only_heats_edges(
+        self,
+        original: Callable[..., Any],
+        checker: Any,
+        context: Any,
+        traversal: str,
+        tmpl: Any,
+        resource_data: Mapping[str, Any],
+        is_update: bool,
+        resource: Any,
+        stack: Any,
+        adopt_data: Any,
+    ) -> Any:
+        """The worker makes `requires` of the data that it is given here. Functions read it from the stack."""
+        with self.log.guard(stack):
+            note = (stack.current_deps or {}).get(KEY)
+            if note and resource_data:
+                ours = {needed for member, needed in note["edges"] if member == resource.name}
+                resource_data = {name: data for name, data in resource_data.items() if name not in ours}
+                # Heat passes --converge only to the resources that wait for no other.
+                if note["converge"] and not resource_data:
+                    resource.converge = True
+        return original(checker, context, traversal, tmpl, resource_data, is_update, resource, stack, adopt_data)
+
+    def migrate_only_heats_edges(self, original: Callable[..., None], stack: Any) -> None:
+        with self.log.guard(stack):
+            graph = stack.dependencies
+            stack._dependencies = dependencies.Dependencies((each, None) for each in stack.values())
+            for member in stack.values():
+                for needed in ordering.stock_requirements(graph, member):
+                    stack._dependencies += (member, needed)
+        original(stack)
+
+
+def _closing_a_cycle(rows: Mapping[int, Any], old_index: Callable[[int], Any]) -> list[tuple[Any, Any]]:
+    """Return stored edges without which the rows can be ordered, sparing those that a template spells out."""
+    stored = [(row, rows[each]) for row in rows.values() for each in row.requires if each in rows]
+    if not _rejected(rows, stored):
+        return []
+    return _rejected(rows, sorted(stored, key=lambda edge: not _is_spelt_out(edge[0], edge[1], old_index)))
+
+
+def _rejected(rows: Mapping[int, Any], edges: Iterable[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
+    # Heat also orders a row before the one that it replaces.
+    accepted = {key: {row.replaces} & rows.keys() for key, row in rows.items()}
+    rejected = []
+    for row, required in edges:
+        if row.id in reachable(required.id, accepted.__getitem__):
+            rejected.append((row, required))
+        else:
+            accepted[row.id].add(required.id)
+    return rejected
+
+
+def _is_spelt_out(row: Any, required: Any, old_index: Callable[[int], Any]) -> bool:
+    index = old_index(row.current_template_id)
+    if index is None or row.name not in index.resources:
+        return False
+    return required.name in index.definition.resource_definition(row.name).required_resource_names()
+
+
+def _stored_by_us(
+    stack: Any, graph: Any, wanted: Iterable[tuple[Any, Any]], old_index: Callable[[int], Any]
+) -> Iterable[tuple[Any, Any]]:
+    """Yield the edges that release 1.0.0 stored, or an engine without the package in a mixed fleet."""
+    for row, required in wanted:
+        if required.id in row.requires and row.name in stack and required.name in stack:
+            is_heats = stack[required.name] in ordering.stock_requirements(graph, stack[row.name])
+            if not is_heats and not _is_spelt_out(row, required, old_index):
+                yield row, required
+
+
+def _delete_in_order(graph: Any, wanted: Iterable[tuple[Any, Any]]) -> None:
+    nodes = set(graph.graph())
+    for row, required in wanted:
+        first, second = stacks.ConvergenceNode(row.id, False), stacks.ConvergenceNode(required.id, False)
+        if {first, second} <= nodes and second not in reachable(first, graph.requires):
+            graph += (second, first)
