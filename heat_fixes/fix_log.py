@@ -28,15 +28,19 @@ class FixLog:
         """Say why the fix left to stock Heat a case that it normally handles."""
         LOG.info("%s: %s: as on stock Heat, because %s", self.fix, _describe(subject), reason)
 
+    def unsure(self, subject: Any, outcome: str) -> None:
+        """Say what the fix did because the cloud would not answer."""
+        LOG.warning("%s: %s: %s, because the cloud did not answer", self.fix, _describe(subject), outcome)
+
     @contextlib.contextmanager
-    def guard(self, subject: Any) -> Iterator[None]:
+    def guard(self, subject: Any, fallback: str = "going on as stock Heat") -> Iterator[None]:
         """Log an error in the fix's own reasoning, and go on. Keep calls to super() outside."""
         try:
             yield
         except Exception as error:
             cause = type(error).__name__
             withheld = MessageWithheld(cause).with_traceback(error.__traceback__)
-            LOG.error("%s: %s: going on as stock Heat after %s", self.fix, _describe(subject), cause, exc_info=withheld)
+            LOG.error("%s: %s: %s after %s", self.fix, _describe(subject), fallback, cause, exc_info=withheld)
 
 
 def _describe(subject: Any) -> str:

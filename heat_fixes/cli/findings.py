@@ -10,7 +10,7 @@ from heat.engine import stk_defn
 from oslo_config import cfg
 
 from heat_fixes.cli.stored_stacks import StoredResource, StoredStack
-from heat_fixes.helpers import groups, references
+from heat_fixes.helpers import database, groups, references
 from heat_fixes.helpers.template_index import TemplateIndex
 
 # For each case: its kind, the fix, and what to do.
@@ -23,12 +23,13 @@ CASES = {
     "failed": (
         "damaged",
         "keep_group_ports",
-        "The update of this port failed. Enable heat-fixes, and send the update again.",
+        "The update of this port failed. Enable heat-fixes, and have the stack's owner send the update again.",
     ),
     "stripped": (
         "damaged",
         "keep_group_ports",
-        "This port lost its addresses in an unfinished replacement. Enable heat-fixes, and send the update again.",
+        "This port lost its addresses in an unfinished replacement. Enable heat-fixes, and have the stack's owner"
+        " send the update again.",
     ),
     "named": (
         "differs",
@@ -56,19 +57,20 @@ class Finding(NamedTuple):
 
 def in_tree(tree: Sequence[StoredStack]) -> Iterator[Finding]:
     top = tree[0].row
-    attached = "".join(each.data.get("external_ports", "") for stack in tree for each in stack.resources)
+    port_lists = [each.data.get("external_ports") for stack in tree for each in stack.resources]
+    attached = {port_id for each in port_lists for port_id in database.port_ids(each)}
     for stack in tree:
         path = [name for _, name in reversed(list(stack.owners()))]
         for name, case in sorted({*_ports(stack, attached), *_names(stack)}):
             yield Finding(top.tenant, top.name, top.id, "/".join([*path, name]), *CASES[case])
 
 
-def _ports(stack: StoredStack, attached: str) -> Iterator[tuple[str, str]]:
+def _ports(stack: StoredStack, attached: set[str]) -> Iterator[tuple[str, str]]:
     rows = collections.defaultdict(list)  # a replacement that was cut short leaves two of one name
     for each in stack.resources:
         if groups.always_replaced(each.properties) and _is_port(stack, each):
             rows[each.row.name].append(each)
-        elif cfg.CONF.observe_on_update and (each.row.physical_id or "none") in attached and _is_port(stack, each):
+        elif cfg.CONF.observe_on_update and each.row.physical_id in attached and _is_port(stack, each):
             yield each.row.name, "observed"
     if rows and any(groups.is_group(owner.template, name) for owner, name in stack.owners()):
         for name, ports in rows.items():

@@ -8,15 +8,15 @@ import functools
 from typing import Any, Iterator, Sequence
 
 import sqlalchemy
-from heat.common import crypt
 from heat.engine import template
 from heat.objects import raw_template
 
 from heat_fixes import compat
+from heat_fixes.helpers import database
 from heat_fixes.helpers.database import EXISTS, RESOURCE, RESOURCE_DATA, STACK, SUMMARY, fetch
 
 TEMPLATE = compat.models.RawTemplate.__table__
-PROPERTIES = compat.models.ResourcePropertiesData.__table__
+PROPERTIES = database.PROPERTIES
 TREES_AT_ONCE, IDS_IN_A_QUERY = 50, 500
 
 _LIVE = sqlalchemy.and_(STACK.c.deleted_at.is_(None), sqlalchemy.not_(sqlalchemy.func.coalesce(STACK.c.backup, False)))
@@ -31,12 +31,7 @@ class StoredResource:
 
     @functools.cached_property
     def properties(self) -> dict[str, Any]:
-        row = self.row
-        # Rows from before Ocata hold their properties themselves.
-        values, encrypted = (
-            (row.data, row.encrypted) if row.data else (row.properties_data, row.properties_data_encrypted)
-        )
-        return (crypt.decrypted_dict(values) if values and encrypted else values) or {}
+        return database.properties_of(self.row)
 
 
 @dataclasses.dataclass
@@ -100,14 +95,7 @@ def _load(tops: Sequence[Any]) -> list[list[StoredStack]]:
     for resource_id, key, value in _fetch_in(query, RESOURCE.c.stack_id, list(stacks)):
         data[resource_id][key] = value
 
-    stored = (
-        PROPERTIES.c.data,
-        PROPERTIES.c.encrypted,
-        RESOURCE.c.properties_data,
-        RESOURCE.c.properties_data_encrypted,
-    )
-    joined = RESOURCE.outerjoin(PROPERTIES, RESOURCE.c.rsrc_prop_data_id == PROPERTIES.c.id)
-    query = sqlalchemy.select(*SUMMARY, *stored).select_from(joined).where(EXISTS)
+    query = sqlalchemy.select(*SUMMARY, *database.STORED_PROPERTIES).select_from(database.WITH_PROPERTIES).where(EXISTS)
     for row in _fetch_in(query, RESOURCE.c.stack_id, list(stacks)):
         stacks[row.stack_id].resources.append(StoredResource(row, data.get(row.id, {})))
     return [tree_of[row.id] for row in tops]

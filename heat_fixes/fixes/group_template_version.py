@@ -68,7 +68,8 @@ class CarriesVersion(resource.Resource):
 
 def _label_is_fixed() -> bool:
     assemble = stock.classes()["OS::Heat::ResourceGroup"]._assemble_nested
-    return "2015-04-30" in str(inspect.signature(assemble))
+    defaults = [parameter.default for parameter in inspect.signature(assemble).parameters.values()]
+    return (VERSION, "2015-04-30") in defaults
 
 
 FIX = Fix(

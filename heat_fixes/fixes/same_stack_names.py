@@ -5,7 +5,8 @@ Cause: constraints ask the cloud during validation, before the resource exists, 
 Upstream: review 565639, abandoned, dropped the constraint.
 
 Such a name gets an edge in the graph, passes the constraint, and is translated to the ID of the
-stack's own resource. Heat still stores the name, so neither installing nor removing looks like a change.
+stack's own resource. A name in a nested stack or a group's member reaches up in the same way.
+Heat still stores the name, so neither installing nor removing looks like a change.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ from typing import Any, Callable, Collection, Mapping, Sequence
 from heat.engine import constraints, function, translation
 
 from heat_fixes import Fix, FixLog, stock
-from heat_fixes.helpers import ordering, references
+from heat_fixes.helpers import ancestors, ordering, patience, references, traversal
 from heat_fixes.helpers.name_history import NameHistory
 from heat_fixes.helpers.template_index import Name, TemplateIndex, names_in, reachable
 
@@ -75,7 +76,7 @@ class DeletesById(KnowsOwnNames):
             history = NameHistory(self)
             stored = references.raw_properties(self.frozen_definition())
             meant = {name: history.meant(name.reference.kind, name.text) for _, name in _names(self, stored)}
-            self._ids = {name: found for name, found in meant.items() if found}
+            self._ids = {name: found for name, found in meant.items() if found and found in history.created_by_stack}
         return super().delete()
 
 
@@ -83,51 +84,106 @@ def add_edges(original: Callable[..., None], stack: Any, deps: Any, *args: Any, 
     original(stack, deps, *args, **kwargs)
     with LOG.guard(stack):
         index = TemplateIndex.rebuild(stack)
-        members = [stack[name] for name in sorted(stack) if isinstance(stack[name], KnowsOwnNames)]
-        edges = [(member, stack[target]) for member in members for target in index.own_names(member.name).values()]
-        for member, target in edges:
-            if member.name in {each.name for each in reachable(target, deps.requires)}:
-                index.circular.add((member.name, target.name))
+        members = [stack[name] for name in _members(index)]
+        given = [(member, *each) for member in members for each in index.own_names(member.name).items()]
+        for member, name, target in given:
+            if _could_block(index, deps, member, name, stack[target]):
+                index.circular.add((member.name, target))
             else:
-                deps += (member, target)
-        if edges:  # Heat finds its implicit edges by comparing values, and a name equals no get_resource
+                ordering.add_edge(deps, member, stack[target])
+        if given:  # Heat finds its implicit edges by comparing values, and a name equals no get_resource
             ordering.add_prerequisites(LOG, stack, deps, index, members)
+
+
+def _members(index: TemplateIndex) -> list[str]:
+    """Return the resources that can give a name: themselves, or in a nested stack."""
+    members = []
+    for name in sorted(index.resources):
+        if issubclass(index.class_of(name), KnowsOwnNames) or (index.is_nested(name) and index.own_names(name)):
+            members.append(name)
+    return members
+
+
+def _edges(index: TemplateIndex) -> set[ordering.Edge]:
+    members = _members(index)
+    named = {(member, target) for member in members for target in index.own_names(member).values()}
+    return named and named | ordering.Prerequisites(index).edges(members)
+
+
+def _could_block(index: TemplateIndex, graph: Any, member: Any, name: Name, target: Any) -> bool:
+    behind = reachable(target, graph.requires)
+    if member in behind:
+        return True
+    # Without a namesake outside, the member cannot exist before its target, so neither can its guest.
+    if ordering.waits_for_a_guest(index, behind - reachable(member, graph.requires)):
+        return NameHistory(member).has_namesake_outside(name.reference.kind, name.text)
+    return False
 
 
 def _names(resource: Any, properties: Any) -> list[tuple[references.Trail, Name]]:
     return list(names_in(stock.type_of(type(resource)), properties))
 
 
-def _own_names(resource: Any) -> dict[Name, str]:
+def _own_names(resource: Any) -> set[Name]:
+    return {*_names_beside(resource), *_names_above(resource)}
+
+
+def _names_beside(resource: Any) -> dict[Name, str]:
     index = TemplateIndex.of(resource.stack)
     return index.own_names(resource.name) if resource.name in index.resources else {}
 
 
+def _names_above(resource: Any) -> dict[Name, ancestors.Named]:
+    index = TemplateIndex.of(resource.stack)
+    if resource.stack.defn.parent_resource is None or resource.name not in index.resources:
+        return {}
+    given = _names(resource, index.properties(resource.name))
+    meanings = {name: ancestors.meaning(resource, trail, name) for trail, name in given}
+    return {name: named for name, named in meanings.items() if named}
+
+
 def _own_ids(resource: Any) -> dict[Name, str]:
     definition = resource.stack.defn
-    named = {name: definition[target] for name, target in _own_names(resource).items() if target in definition}
-    # A resource that the graph did not put first has no data here, and its name keeps stock's meaning.
-    return {name: proxy.FnGetRefId() for name, proxy in named.items() if proxy.action != proxy.INIT}
+    ids = {name: named.physical_id() for name, named in _names_above(resource).items()}
+    for name, target in _names_beside(resource).items():
+        # A resource that the graph did not put first has no data here, and its name keeps stock's meaning.
+        if target in definition and definition[target].action != resource.INIT:
+            ids[name] = definition[target].FnGetRefId()
+    return {name: found for name, found in ids.items() if found}
 
 
 def _ids_across_update(resource: Any, after: Any, before: Any) -> tuple[dict[Name, str], Any]:
     """Return the IDs for the new names, and the old definition with IDs in place of the old ones."""
     ids, new = _own_ids(resource), references.raw_properties(after)
     still_given = {name for _, name in _names(resource, new)}
-    stored = references.raw_properties(before)
-    in_question = [(trail, name) for trail, name in _names(resource, stored) if name in ids or name not in still_given]
-    if in_question:
-        history, stored = NameHistory(resource), copy.deepcopy(stored)
-        for trail, name in in_question:
-            successor = ids.get(name) or _id_at(new, name.reference, trail, ids)
-            meant = history.meant(name.reference.kind, name.text, successor)
-            if meant and name in ids and meant != successor and meant not in history.created_by_stack:
-                ids[name] = meant  # the name led this resource outside the stack, and it stays there
-            if meant:
-                functools.reduce(operator.getitem, trail[:-1], stored)[trail[-1]] = meant
-        before = before.freeze(properties=stored)
+    history, stored = NameHistory(resource), copy.deepcopy(references.raw_properties(before))
+    rewritten = False
+    for trail, name in _names(resource, stored):
+        if name in still_given and name not in ids:
+            continue
+        successor = ids.get(name) or _id_at(new, name.reference, trail, ids)
+        meant = _meant(resource, history, name, successor, successor in ids.values())
+        if meant and name in ids and meant != successor and meant not in history.created_by_stack:
+            ids[name] = meant  # the name led this resource outside the stack, and it stays there
+        if meant:
+            functools.reduce(operator.getitem, trail[:-1], stored)[trail[-1]] = meant
+            rewritten = True
     _log_use(resource, ids)
-    return ids, before
+    return ids, before.freeze(properties=stored) if rewritten else before
+
+
+def _meant(resource: Any, history: NameHistory, name: Name, successor: str | None, is_own_now: bool) -> str | None:
+    """Return the ID behind a stored name. One that never had to do with the stack's own resources is left alone."""
+    is_own = is_own_now or history.was_own(name)
+    if not is_own and resource.stack.convergence:
+        return None
+    try:
+        meant = history.meant(name.reference.kind, name.text, successor)
+    except patience.NoAnswer:
+        LOG.unsure(resource, f"takes {name.reference.path} for unchanged")
+        return successor if is_own_now else None
+    # The legacy engine keeps no old template, so only the ID can tell whose the name was.
+    return meant if is_own or meant in history.created_by_stack else None
 
 
 def _id_at(properties: Any, reference: references.Reference, trail: references.Trail, ids: Mapping[Name, str]) -> Any:
@@ -203,7 +259,12 @@ FIX = Fix(
         "OS::Neutron::ExtraRouteSet": DeletesById,
         "OS::Neutron::NetworkGateway": DeletesById,
     },
-    wrappers={ordering.GRAPH_COMPLETE: add_edges},
-    requires=["heat.engine.translation:resolve_and_find", "heat.engine.constraints:AnyIndexDict"],
+    wrappers={ordering.GRAPH_COMPLETE: add_edges, **traversal.UnstoredEdges(LOG, _edges).wrappers()},
+    requires=[
+        "heat.engine.translation:resolve_and_find",
+        "heat.engine.constraints:AnyIndexDict",
+        *ancestors.REQUIRES,
+        *traversal.REQUIRES,
+    ],
     probes="heat_fixes.probes.same_stack_names:PROBES",
 )

@@ -5,17 +5,27 @@ from __future__ import annotations
 from typing import Any
 
 import sqlalchemy
+from heat.common import crypt
+from oslo_serialization import jsonutils
 
 from heat_fixes import compat
 
 RESOURCE = compat.models.Resource.__table__
 RESOURCE_DATA = compat.models.ResourceData.__table__
+PROPERTIES = compat.models.ResourcePropertiesData.__table__
 STACK = compat.models.Stack.__table__
 PHYSICAL_ID = RESOURCE.c.nova_instance
 
-_FIELDS = ("id", "name", "stack_id", "action", "status", "replaced_by")
+_FIELDS = ("id", "name", "stack_id", "action", "status", "replaces", "replaced_by", "current_template_id")
 SUMMARY = [PHYSICAL_ID.label("physical_id"), *(RESOURCE.c[field] for field in _FIELDS)]
 EXISTS = sqlalchemy.or_(RESOURCE.c.action != "DELETE", RESOURCE.c.status != "COMPLETE")
+STORED_PROPERTIES = (
+    PROPERTIES.c.data,
+    PROPERTIES.c.encrypted,
+    RESOURCE.c.properties_data,
+    RESOURCE.c.properties_data_encrypted,
+)
+WITH_PROPERTIES = RESOURCE.outerjoin(PROPERTIES, RESOURCE.c.rsrc_prop_data_id == PROPERTIES.c.id)
 
 
 def fetch(query: Any) -> list[Any]:
@@ -29,18 +39,81 @@ def resource_with_id(root_stack_id: str, physical_id: str) -> Any:
     return rows[0] if rows else None
 
 
+def interface_of(root_stack_id: str, port_id: str) -> Any:
+    """Return the row of the RouterInterface that was given a port. Its physical ID is ROUTER:port_id=PORT."""
+    rows = fetch(_in_tree(root_stack_id).where(PHYSICAL_ID.endswith(f":port_id={port_id}")))
+    return rows[0] if rows else None
+
+
 def servers_given(root_stack_id: str, port_id: str) -> list[Any]:
-    """Return the rows of the servers that had a port when Heat last looked."""
-    query = _in_tree(root_stack_id).join_from(RESOURCE, RESOURCE_DATA)
-    return fetch(query.where(RESOURCE_DATA.c.key == "external_ports", RESOURCE_DATA.c.value.contains(port_id)))
+    """Return the rows of the Nova servers that had a port when Heat last looked."""
+    query = (
+        _in_tree(root_stack_id)
+        .add_columns(RESOURCE_DATA.c.value)
+        .join(RESOURCE_DATA, RESOURCE_DATA.c.resource_id == RESOURCE.c.id)
+    )
+    rows = fetch(query.where(RESOURCE_DATA.c.key == "external_ports", RESOURCE_DATA.c.value.contains(port_id)))
+    return [row for row in rows if port_id in port_ids(row.value)]
+
+
+def port_ids(resource_data: str | None) -> set[str]:
+    """Read a server's `internal_ports` or `external_ports`."""
+    return {port["id"] for port in jsonutils.loads(resource_data or "[]")}
+
+
+def possible_users(root_stack_id: str, physical_id: str) -> list[Any]:
+    """Return the rows, other than nested stacks, whose properties may have an ID. The caller looks where it counts."""
+    text = sqlalchemy.type_coerce(PROPERTIES.c.data, sqlalchemy.Text)
+    unsearchable = sqlalchemy.or_(PROPERTIES.c.encrypted, RESOURCE.c.rsrc_prop_data_id.is_(None))
+    is_stack = sqlalchemy.exists().where(STACK.c.id == PHYSICAL_ID)
+    return fetch(_in_tree(root_stack_id).where(sqlalchemy.or_(text.contains(physical_id), unsearchable), ~is_stack))
+
+
+def properties_of(row: Any) -> dict[str, Any]:
+    values, encrypted = row.data, row.encrypted
+    if not values:  # rows from before Ocata hold their properties themselves
+        values, encrypted = row.properties_data, row.properties_data_encrypted
+    return (crypt.decrypted_dict(values) if values and encrypted else values) or {}
+
+
+def resources_of(stack_id: str) -> list[Any]:
+    return fetch(_resources().where(RESOURCE.c.stack_id == stack_id))
+
+
+def stack_row(stack_id: str | None) -> Any:
+    fields = (STACK.c.id, STACK.c.action, STACK.c.status, STACK.c.backup)
+    rows = fetch(sqlalchemy.select(*fields).where(STACK.c.id == stack_id))
+    return rows[0] if rows else None
+
+
+def current_row(stack_id: str, name: str, template_id: int) -> Any:
+    """Return the row that stands for a resource. During a replacement or a rollback, it has several."""
+    exists = (RESOURCE.c.stack_id == stack_id, RESOURCE.c.name == name, PHYSICAL_ID.isnot(None))
+    rows = fetch(_resources().add_columns(RESOURCE.c.created_at, RESOURCE.c.updated_at).where(*exists))
+    return max(
+        rows, key=lambda row: (row.current_template_id == template_id, not row.replaced_by, row.id), default=None
+    )
 
 
 def physical_ids(stack_id: str) -> list[str]:
-    """Return what a stack has created, oldest first, with the resources that it is replacing."""
+    """Return what a stack has created, with the resources that it is replacing."""
+    return [each for ids in generations(stack_id) for each in ids]
+
+
+def generations(stack_id: str) -> list[list[str]]:
+    """Return the physical IDs of each of a stack's resources, oldest first. One that is being replaced has several."""
     backups = fetch(sqlalchemy.select(STACK.c.id).where(STACK.c.owner_id == stack_id, STACK.c.backup))
     stacks = RESOURCE.c.stack_id.in_([stack_id, *(backup.id for backup in backups)])
-    return [row[0] for row in fetch(sqlalchemy.select(PHYSICAL_ID).where(stacks).order_by(RESOURCE.c.id))]
+    query = sqlalchemy.select(RESOURCE.c.name, PHYSICAL_ID).where(stacks, PHYSICAL_ID.isnot(None))
+    by_name: dict[str, list[str]] = {}
+    for name, physical_id in fetch(query.order_by(RESOURCE.c.id)):
+        by_name.setdefault(name, []).append(physical_id)
+    return list(by_name.values())
 
 
 def _in_tree(root_stack_id: str) -> Any:
-    return sqlalchemy.select(*SUMMARY).where(RESOURCE.c.root_stack_id == root_stack_id, EXISTS)
+    return _resources().where(RESOURCE.c.root_stack_id == root_stack_id)
+
+
+def _resources() -> Any:
+    return sqlalchemy.select(*SUMMARY, *STORED_PROPERTIES).select_from(WITH_PROPERTIES).where(EXISTS)

@@ -7,14 +7,19 @@ been moved to another resource, or become ambiguous, the cloud has to tell what 
 from __future__ import annotations
 
 import functools
+import re
 import weakref
-from typing import Any
+from typing import Any, Iterator, Mapping
 
-from heat_fixes.helpers import database
+from heat_fixes.helpers import ancestors, database, patience
 from heat_fixes.helpers.references import FLAVOR, IMAGE, KEY_PAIR
+from heat_fixes.helpers.template_index import Name, TemplateIndex
 
 # A dry run asks about every resource of one definition, and a worker about one.
 _NAMESAKES: weakref.WeakKeyDictionary[Any, dict[tuple[str, str], list[str]]] = weakref.WeakKeyDictionary()
+# The fields of Neutron and Nova that refer to something, besides those that end in _id.
+ID_FIELDS = {"id", "security_groups", "ingress", "egress", "logical_source_port", "logical_destination_port"}
+USERS_DATA = {"metadata", "binding:profile"}
 
 
 class NameHistory:
@@ -26,32 +31,77 @@ class NameHistory:
         if kind in (FLAVOR, KEY_PAIR):
             return None  # their names are unique and cannot be changed
         namesakes = self._namesakes(kind, text)
-        if namesakes == [successor]:
+        # What the successor replaces may have been renamed behind Heat's back.
+        candidates = [*namesakes, *self._predecessors(successor)]
+        if candidates == [successor]:
             return successor
-        in_use = [each for each in [*namesakes, successor] if each and each in self._live_state]
+        in_use = [each for each in [*candidates, successor] if each and each in self._ids_in_use]
         return next(iter(in_use or [each for each in self.created_by_stack if each in namesakes]), None)
+
+    def was_own(self, name: Name) -> bool:
+        """Return whether the templates from before this update had a resource of that name."""
+        resource = self.resource
+        index = TemplateIndex.stored(resource.stack, resource.current_template_id)
+        if index and index.named(name.reference.kind, name.text):
+            return True
+        return any(ancestors.formerly(stack, name) for stack, _ in ancestors.above(resource.stack))
+
+    def has_namesake_outside(self, kind: str, text: str) -> bool:
+        if kind in (FLAVOR, KEY_PAIR):
+            return False  # with one, the stack could not make its own
+        return any(each not in self.created_by_stack for each in self._namesakes(kind, text))
 
     @functools.cached_property
     def created_by_stack(self) -> list[str]:
-        return database.physical_ids(self.resource.stack.id)
+        """Return the IDs of all that the resource's stack has made, and the stacks above it."""
+        return [each for ids in self._generations for each in ids]
+
+    @functools.cached_property
+    def _generations(self) -> list[list[str]]:
+        stacks = [self.resource.stack, *(stack for stack, _ in ancestors.above(self.resource.stack))]
+        # The copy of a stack that an update validates has its ID only as a parameter.
+        ids = [stack.id or stack.parameters[stack.parameters.PARAM_STACK_ID] for stack in stacks]
+        return [each for stack_id in ids for each in database.generations(stack_id)]
+
+    def _predecessors(self, successor: str | None) -> list[str]:
+        if self.resource.stack.status != self.resource.stack.IN_PROGRESS:
+            return []  # a dry run's replacements have no IDs yet
+        return [each for ids in self._generations if successor in ids for each in ids if each != successor]
 
     def _namesakes(self, kind: str, text: str) -> list[str]:
-        stack = self.resource.stack
+        resource, stack = self.resource, self.resource.stack
         known = {} if stack.status == stack.IN_PROGRESS else _NAMESAKES.setdefault(stack.defn, {})
         if (kind, text) not in known:
             if kind == IMAGE:
-                found = self.resource.client("glance").images.list(filters={"name": text})
+                images = resource.client("glance").images
+                found = patience.ask(
+                    resource.client_plugin("glance"), lambda: list(images.list(filters={"name": text}))
+                )
             else:
-                found = getattr(self.resource.client("neutron"), f"list_{kind}s")(name=text, fields="id")[f"{kind}s"]
+                found = patience.ask_neutron(resource, f"list_{kind}s", name=text, fields="id")[f"{kind}s"]
             known[kind, text] = [each["id"] for each in found]
         return known[kind, text]
 
     @functools.cached_property
-    def _live_state(self) -> str:
-        """Return a text that has the ID of everything that the resource is using."""
+    def _ids_in_use(self) -> set[str]:
         resource = self.resource
         if not resource.resource_id:
-            return ""
+            return set()
         # A server's networks and a floating IP's subnet show only on their ports.
-        ports = resource.client("neutron").list_ports(device_id=resource.resource_id)
-        return repr([resource.resource_id, ports, resource.entity and resource.FnGetAtt(resource.SHOW)])
+        ports = patience.ask_neutron(resource, "list_ports", device_id=resource.resource_id)
+        live = resource.entity and patience.ask(resource.client_plugin(), resource.FnGetAtt, resource.SHOW)
+        # What has no ID of its own gets one from Heat, such as ROUTER:subnet_id=SUBNET.
+        return {*re.split("[:=]", resource.resource_id), *ids_in([ports, live])}
+
+
+def ids_in(live: Any, field: str = "") -> Iterator[str]:
+    """Yield the values of the fields that hold IDs, in what the cloud says of a resource."""
+    if isinstance(live, Mapping):
+        for key, value in live.items():
+            if key not in USERS_DATA:
+                yield from ids_in(value, key)
+    elif isinstance(live, list):
+        for item in live:
+            yield from ids_in(item, field)
+    elif isinstance(live, str) and (field in ID_FIELDS or field.endswith("_id")):
+        yield live

@@ -33,6 +33,7 @@ def network_of_port(stack):
 
 @pytest.mark.fixes
 @pytest.mark.quick
+@pytest.mark.admin
 def test_the_report(sandbox, name):
     provider = {"name": name, "physical_network": name, "router_external": True, "network_type": "flat"}
     subnet = {"network_id": t.ref("public_net"), "cidr": "192.168.122.0/24"}
@@ -98,6 +99,7 @@ def everything_by_name(prefix, spelling):
 
 @pytest.mark.fixes
 @pytest.mark.parametrize("spelling", ["", "_id"])
+@pytest.mark.admin
 def test_two_copies_of_a_topology_each_use_their_own(sandbox, name, spelling):
     template = everything_by_name(name, spelling)
     for stack in [sandbox.create(template), sandbox.create(template)]:
@@ -129,6 +131,7 @@ def image_url(tmp_path):
 
 
 @pytest.mark.fixes
+@pytest.mark.admin
 def test_flavor_key_pair_and_image(sandbox, networks, name, image_url):
     template = t.hot(
         flavor=t.resource("OS::Nova::Flavor", name=name, ram=64, vcpus=1, disk=1),
@@ -181,6 +184,7 @@ def test_a_name_that_is_not_the_stacks_own_is_refused_as_on_stock_heat(sandbox, 
     assert f"Unable to find network with name or id '{name}x'" in refusal(sandbox, beside)
 
 
+@pytest.mark.admin
 def test_a_private_namesake_does_not_hide_the_clouds_external_network(sandbox, name):
     external = sandbox.create(t.hot(**t.external_network(name=name))).ids()["public_net"]
     template = t.hot(
@@ -210,6 +214,16 @@ def test_replacing_the_network_replaces_the_port(sandbox, name):
     assert s.listed(stack.dry_run()) == dict.fromkeys(["net", "subnet", "port"], "replaced")
     new = stack.update().ids()
     assert not set(old.values()) & set(new.values()) and network_of_port(stack) == new["net"]
+
+
+@pytest.mark.fixes
+def test_replacing_a_network_that_somebody_renamed_replaces_what_names_it(sandbox, name):
+    subnet = t.neutron("Subnet", network=name, cidr="10.0.0.0/24")
+    stack = sandbox.create(t.hot(net=t.neutron("Net", name=name), subnet=subnet))
+    sandbox.neutron("PUT", "/networks/" + stack.ids()["net"], {"network": {"name": "renamed"}})
+    s.mark_unhealthy(stack, "net")
+    ids = stack.update().ids()
+    assert sandbox.neutron("GET", "/subnets/" + ids["subnet"])["subnet"]["network_id"] == ids["net"]
 
 
 @pytest.fixture
@@ -264,3 +278,46 @@ def test_a_hidden_name_stays_out_of_the_log(heat, sandbox, name):
     ours = [line for line in heat.log().splitlines() if " heat_fixes " in line and stack.name in line]
     assert any("resource port: resolved the name in network" in line for line in ours)
     assert not any(name in line for line in ours)
+
+
+def test_a_port_leaves_an_outside_group_whose_successor_resembles_the_ports_name(heat, sandbox, networks, name):
+    firewalls = t.hot(old=t.neutron("SecurityGroup", name=name + "-open"), new=t.neutron("SecurityGroup", name=name))
+    outside = sandbox.create(firewalls).ids()
+    port = t.neutron("Port", name=name + "-port", network=networks["network"], security_groups=[t.param("group")])
+    stack = sandbox.create(t.hot(parameters={"group": name + "-open"}, port=port))
+    sandbox.neutron("PUT", f"/security-groups/{outside['old']}", {"security_group": {"name": "renamed"}})
+
+    stack.update(parameters={"group": name})
+
+    assert s.show_port(sandbox, stack.ids()["port"])["security_groups"] == [outside["new"]]
+    assert not s.logged(heat, stack, "same_stack_names")
+
+
+def test_a_server_leaves_a_deleted_image_whose_successor_resembles_the_servers_name(sandbox, networks, name, image_url):
+    def image(called):
+        formats = {"disk_format": "raw", "container_format": "bare"}
+        return sandbox.create(
+            t.hot(image=t.resource("OS::Glance::WebImage", name=called, location=image_url, **formats))
+        )
+
+    old, new = image(name + "-2023"), image(name)
+    server = s.server(name=name + "-web1", image=t.param("image"), networks=[{"network": networks["network"]}])
+    stack = sandbox.create(t.hot(parameters={"image": name + "-2023"}, server=server))
+    old.delete()
+    server_id = stack.update(parameters={"image": name}).ids()["server"]
+    assert s.nova(sandbox, "GET", f"/servers/{server_id}")["server"]["image"]["id"] == new.ids()["image"]
+
+
+@pytest.mark.fixes
+def test_a_rename_while_neutron_will_not_answer_replaces_nothing(cloud, sandbox, name):
+    stack = sandbox.create(named_port(name))
+    ids = stack.ids()
+    with cloud.outage("neutron", rf"GET .*/ports\?device_id={ids['port']}"):
+        assert stack.update(parameters={"name": name + "-new"}).ids() == ids
+
+
+@pytest.mark.fixes
+def test_a_rename_that_also_goes_over_to_get_resource_replaces_nothing(sandbox, name):
+    stack = sandbox.create(named_port(name))
+    by_reference = t.hot(port=t.neutron("Port", network=t.ref("net")), **t.private_network(name=name + "-new"))
+    assert stack.ids() == stack.update(by_reference).ids()

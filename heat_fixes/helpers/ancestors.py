@@ -1,0 +1,96 @@
+"""The stacks above a nested one, and which of their resources a name means down there."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any, Iterator, NamedTuple
+
+from heat.common import exception
+
+from heat_fixes.helpers import database, groups, references
+from heat_fixes.helpers.references import NETWORK, SUBNET, Trail
+from heat_fixes.helpers.template_index import Name, Target, TemplateIndex
+
+REQUIRES = ["heat.engine.parent_rsrc:ParentResourceProxy._stack"]
+
+
+def above(stack: Any) -> Iterator[tuple[Any, str]]:
+    """Yield each stack above this one, from the nearest, with its resource on the way down.
+
+    They are at hand during validation and a dry run. Otherwise Heat loads them, without their resources.
+    """
+    while stack.defn.parent_resource is not None:
+        name, stack = stack.defn.parent_resource.name, stack.defn.parent_resource._stack()
+        yield stack, name
+
+
+class Named(NamedTuple):
+    """A resource of some stack, as the target of a name."""
+
+    stack: Any
+    resource: str
+
+    def physical_id(self) -> str | None:
+        if self.resource in self.stack.defn:
+            proxy = self.stack.defn[self.resource]
+            if proxy.action != proxy.INIT:
+                return proxy.FnGetRefId()  # a dry run's prediction
+        row = database.current_row(self.stack.id, self.resource, self.stack.t.id) if self.stack.id else None
+        return row and row.physical_id
+
+
+def meaning(resource: Any, trail: Trail, name: Name) -> Named | None:
+    """Return what a name means in the nearest stack above that has such a resource, if its own stack has none."""
+    own = TemplateIndex.of(resource.stack)
+    if own.namesakes(name.reference.kind, name.text):
+        return None
+    beside = set()
+    if name.reference.kind == SUBNET:
+        beside = own.targets(resource.name, NETWORK, within=references.positions(trail))
+    for stack, nested in above(resource.stack):
+        if not _may_have_names(stack.t):
+            continue
+        index = TemplateIndex.of(stack)
+        if nested not in index.resources:
+            continue
+        if index.namesakes(name.reference.kind, name.text):
+            target = index.lends(nested, name)
+            return Named(stack, target) if target and _is_on(stack, index, target, beside) else None
+        # A rolling update passes over some members while they still have the name from before.
+        renamed = formerly(stack, name) if stack.status == stack.IN_PROGRESS else None
+        if renamed and renamed in index.resources and not index.gives(nested, name):
+            return Named(stack, renamed)
+    return None
+
+
+def formerly(stack: Any, name: Name) -> str | None:
+    """Return the resource that had a name before the running update of a convergence stack."""
+    index = TemplateIndex.stored(stack, stack.prev_raw_template_id) if stack.convergence else None
+    return index.named(name.reference.kind, name.text) if index else None
+
+
+def _may_have_names(tmpl: Any) -> bool:
+    """Spare each member of a large group the parsing of the group's template."""
+    one_of_each_type = {}
+    for name, snippet in (tmpl.t.get(tmpl.RESOURCES) or {}).items():
+        properties = snippet.get(tmpl.RES_PROPERTIES) or {}
+        if "name" in properties or not tmpl.functions.keys().isdisjoint(properties):
+            one_of_each_type[str(snippet.get(tmpl.RES_TYPE))] = name
+    for name in one_of_each_type.values():
+        # A resource that a condition disables may have a type that does not exist.
+        with contextlib.suppress(exception.StackValidationFailed):
+            if groups.type_in(tmpl, name) in references.KINDS:
+                return True
+    return False
+
+
+def _is_on(stack: Any, index: TemplateIndex, subnet: str, beside: set[Target]) -> bool:
+    """Return whether a subnet belongs to the network that is given beside it, further down."""
+    spellings = set()
+    for network in index.targets(subnet, NETWORK) if beside else ():
+        if network.resource:
+            spellings.add(references.constant_at(index.properties(network.resource), "name"))
+            spellings.add(Named(stack, network.resource).physical_id())
+        else:
+            spellings.add(network.value)
+    return all(each.resource is None and each.value in spellings for each in beside)
