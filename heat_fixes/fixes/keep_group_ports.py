@@ -4,7 +4,8 @@ Symptom: growing a group takes the networks away from its servers, or fails with
 Cause: any update of a group updates every member, a REPLACE_ALWAYS port is replaced on every update,
 and Heat strips the old port of its addresses first.
 
-That replacement also repairs things, by accident. So a port is kept only if nothing needs repair.
+That replacement also repairs things, by accident. So a port is kept only if it is whole, and whoever is to hold it
+will get it. If the cloud will not say, it is kept too, since stock Heat would strip it.
 """
 
 from __future__ import annotations
@@ -12,20 +13,30 @@ from __future__ import annotations
 import copy
 from typing import Any
 
-import netaddr
-from heat.engine import resource
-from heat.objects import resource as resource_objects
-from heat.objects import stack as stack_objects
+from heat.engine import function, resource
 
 from heat_fixes import Fix, FixLog, stock
-from heat_fixes.helpers import database, groups, port_holders, references
+from heat_fixes.helpers import (
+    ancestors,
+    failed_members,
+    groups,
+    patience,
+    port_floating_ips,
+    port_holders,
+    port_outlook,
+    port_takeover,
+    port_wholeness,
+    references,
+)
 from heat_fixes.helpers.groups import POLICY, always_replaced
+from heat_fixes.helpers.port_takeover import TakesOverPorts
 
 LOG = FixLog("keep_group_ports")
+STRIPPED = "it was stripped, and can get its addresses back"
 
 
 def reason_to_replace(port: Any, after: Any, before: Any, after_props: Any, before_props: Any) -> str | None:
-    """Return why a REPLACE_ALWAYS port under a group cannot be kept, or None."""
+    """Return why a REPLACE_ALWAYS port under a group cannot be kept as it is, or None."""
     if port.resource_id is None or port.state == (port.CHECK, port.FAILED):
         return "it is unhealthy"
     change = after.freeze() - before
@@ -35,39 +46,42 @@ def reason_to_replace(port: Any, after: Any, before: Any, after_props: Any, befo
         return "it was stripped, and may have lost its floating IP"
     if before_props[port.DEVICE_ID] != after_props[port.DEVICE_ID]:
         return "observing it would take it from its device"
-    live = None
-    with port.client_plugin().ignore_not_found:
-        live = port.client().show_port(port.resource_id)["port"]
-    if live is None or live["status"] == "ERROR":
+    reply = patience.ask_neutron(port, "show_port", port.resource_id)
+    if reply is None or reply["port"]["status"] == "ERROR":
         return "it is gone or in ERROR"
-    if _lost_addresses(port, live, after_props):
-        return "it has lost an address"
-    server_id = live["device_id"] if live["device_owner"].startswith("compute:") else ""
-    if server_id and not issubclass(port.stack.env.get_class_to_instantiate("OS::Nova::Server"), TakesOverPorts):
-        holder = database.resource_with_id(port.root_stack_id, server_id)
-        if holder and port_holders.is_dropped(port.stack, holder):
-            return "another plugin's server would not take it over"
-    return port_holders.obstacle(port, server_id)
+    live = reply["port"]
+    is_whole = port_wholeness.is_whole(port, live, live["fixed_ips"], after_props)
+    if not (is_whole or port_wholeness.is_restorable(port, live, after_props)):
+        return "it lacks an address that a new port would get"
+    obstacle = port_holders.obstacle(port, live["device_id"], live.get("trunk_details", {}).get("trunk_id"))
+    if is_whole:
+        return obstacle
+    return "it was stripped and detached" if obstacle == port_holders.DETACHED else obstacle or STRIPPED
 
 
-def _lost_addresses(port: Any, live: Any, properties: Any) -> bool:
-    addresses = {each["ip_address"] for each in live["fixed_ips"]}
-    if addresses:
-        return len(addresses) < len(properties[port.FIXED_IPS] or ()) or not _pinned(port, properties) <= addresses
-    if properties.get("no_fixed_ips") or live.get("ip_allocation") == "deferred":
-        return False
-    return bool(port.client().show_network(live["network_id"])["network"]["subnets"])
+def _look_up_names(port: Any, before_props: Any, after_props: Any) -> None:
+    """Heat remembers a name that it failed to look up as if it were the ID, and then takes that for a change."""
 
+    def look_up() -> None:
+        after_props.translation.resolved_translations.clear()
+        dict(after_props)
 
-def _pinned(port: Any, properties: Any) -> set[str]:
-    given = (each.get(port.FIXED_IP_IP_ADDRESS) for each in properties[port.FIXED_IPS] or ())
-    return {str(netaddr.IPAddress(address)) for address in given if address}  # as Neutron spells them
+    if before_props.data == function.resolve(after_props.data):
+        before_props.translation.resolved_translations = after_props.translation.resolved_translations
+    patience.ask(port.client_plugin(), look_up)
 
 
 class KeptInGroups(resource.Resource):
+    """Decides, each time that Heat would replace a port only for its policy, whether to keep it."""
+
     _kept = False  # true while _needs_update asks needs_replace
     _restored = False
+    _updating = False  # a dry run asks the same questions, but never calls update
     _new_properties: Any = None
+
+    def update(self, *args: Any, **kwargs: Any) -> Any:
+        self._updating = True
+        return super().update(*args, **kwargs)
 
     def _prepare_update_props(self, after: Any, before: Any) -> Any:
         with LOG.guard(self):
@@ -79,16 +93,9 @@ class KeptInGroups(resource.Resource):
 
     def _needs_update(self, after: Any, before: Any, after_props: Any, before_props: Any, *args: Any, **kw: Any) -> Any:
         self._new_properties = after_props
-        with LOG.guard(self):
-            if always_replaced(after_props) and groups.under_group(self.context, self.stack):
-                reason = reason_to_replace(self, after, before, after_props, before_props)
-                self._kept = reason is None
-                if self.stack.status != self.stack.IN_PROGRESS:
-                    pass  # a dry run
-                elif reason:
-                    LOG.declined(self, reason)
-                else:
-                    LOG.changed(self, f"kept, in spite of its {POLICY}")
+        self._kept = True
+        with LOG.guard(self, "keeping the port"):
+            self._kept = _decide(self, after, before, after_props, before_props)
         try:
             return super()._needs_update(after, before, after_props, before_props, *args, **kw)
         finally:
@@ -100,8 +107,10 @@ class KeptInGroups(resource.Resource):
     def prepare_for_replace(self) -> None:
         # Heat strips a port so that its successor can take its addresses. Neutron refuses if it has a floating IP.
         with LOG.guard(self):
-            floating_ips = _own_floating_ips(self)
-            if floating_ips and not _pinned(self, self._new_properties):
+            floating_ips = port_floating_ips.moved_by_heat(self)
+            requests = self._new_properties[self.FIXED_IPS] if floating_ips else None
+            is_pinned = any(each.get(self.FIXED_IP_IP_ADDRESS) for each in requests or ())
+            if floating_ips and not is_pinned:
                 LOG.changed(self, "keeps its addresses until its floating IP has moved to the new port")
                 return
             # A port that is replaced on every update gets its floating IP back even if this one is undone.
@@ -120,49 +129,24 @@ class KeptInGroups(resource.Resource):
         super().restore_prev_rsrc(convergence)
 
 
-def _own_floating_ips(port: Any) -> list[str]:
-    """Return the floating IPs of a port under a group, if Heat will move all of them."""
-    if port.resource_id is None or not groups.under_group(port.context, port.stack):
-        return []
-    found = [each["id"] for each in port.client().list_floatingips(port_id=port.resource_id)["floatingips"]]
-    rows = resource_objects.Resource.get_all_by_root_stack(port.context, port.root_stack_id, None) if found else {}
-    users = repr([(row.physical_resource_id, row.properties_data) for row in rows.values()])
-    return found if all(each in users for each in found) else []
-
-
-class TakesOverPorts(resource.Resource):
-    """A server that is renamed in the template is made while the old one still holds the kept port."""
-
-    def handle_create(self) -> Any:
-        with LOG.guard(self):
-            _take_over(self, self.properties[self.NETWORKS])
-        return super().handle_create()
-
-    def handle_update(self, json_snippet: Any, tmpl_diff: Any, prop_diff: Any) -> Any:
-        with LOG.guard(self):
-            _take_over(self, prop_diff.get(self.NETWORKS))
-        return super().handle_update(json_snippet, tmpl_diff, prop_diff)
-
-
-def _take_over(server: Any, networks: Any) -> None:
-    for port_id in filter(None, (network.get(server.NETWORK_PORT) for network in networks or ())):
-        if not _is_keepable(server, port_id):
-            continue
-        device_id = server.client("neutron").show_port(port_id)["port"]["device_id"]
-        holder = database.resource_with_id(server.root_stack_id, device_id) if device_id else None
-        if holder and holder.id != server.id and (holder.replaced_by or port_holders.is_dropped(server.stack, holder)):
-            nova = server.client_plugin()
-            with nova.ignore_conflict_and_not_found:  # the legacy engine may be deleting it already
-                nova.interface_detach(device_id, port_id)
-            nova.check_interface_detach(device_id, port_id)
-            LOG.changed(server, f"takes over the port of {holder.name}")
-
-
-def _is_keepable(server: Any, port_id: str) -> bool:
-    row = database.resource_with_id(server.root_stack_id, port_id)
-    if not (row and always_replaced(resource_objects.Resource.get_obj(server.context, row.id).properties_data)):
+def _decide(port: Any, after: Any, before: Any, after_props: Any, before_props: Any) -> bool:
+    """Return whether a port's policy is set aside."""
+    if not (always_replaced(after_props) and groups.under_group(port.context, port.stack)):
         return False
-    return groups.under_group(server.context, stack_objects.Stack.get_by_id(server.context, row.stack_id))
+    try:
+        _look_up_names(port, before_props, after_props)
+        reason = reason_to_replace(port, after, before, after_props, before_props)
+    except patience.NoAnswer:
+        LOG.unsure(port, "kept")
+        return True
+    repair = {STRIPPED: port_wholeness.restore, port_holders.DETACHED: port_takeover.give_back}.get(reason or "")
+    if repair:
+        reason = repair(port) if port._updating else None
+    if port._updating and reason:
+        LOG.declined(port, reason)
+    elif port._updating:
+        LOG.changed(port, f"kept, in spite of its {POLICY}")
+    return reason is None
 
 
 def _has_the_policy() -> bool:
@@ -171,8 +155,18 @@ def _has_the_policy() -> bool:
 
 FIX = Fix(
     "Under a group, a REPLACE_ALWAYS port that is unchanged and healthy is kept.",
-    mixins={"OS::Neutron::Port": KeptInGroups, "OS::Nova::Server": TakesOverPorts},
-    requires=["heat.engine.resource:Resource._stored_properties_data"],
+    mixins={
+        "OS::Neutron::Port": KeptInGroups,
+        port_outlook.SERVER: TakesOverPorts,
+        port_outlook.INSTANCE: TakesOverPorts,
+    },
+    wrappers={"heat.common.grouputils:GroupInspector._get_member_data": failed_members.count_sound_members},
+    requires=[
+        "heat.common.grouputils:GroupInspector._identity",
+        "heat.common.grouputils:GroupInspector._member_data",
+        "heat.engine.resource:Resource._stored_properties_data",
+        *ancestors.REQUIRES,
+    ],
     needed=_has_the_policy,
     probes="heat_fixes.probes.keep_group_ports:PROBES",
 )

@@ -1,63 +1,103 @@
-"""The servers that hold a port or expect it, and what the running update will do to them."""
+"""Whether each resource that is to hold a port will get it, if the port is kept."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from heat.engine import stack as stacks
-from heat.engine import template
-from heat.objects import stack as stack_objects
+from heat.engine import resource
 
-from heat_fixes.helpers import database, groups
+from heat_fixes.helpers import database, patience, port_outlook
+from heat_fixes.helpers.port_outlook import INSTANCE, SERVER, Outlook
 from heat_fixes.helpers.template_index import TemplateIndex
 
+# Nova detaches a port only in these states, from a server that is not locked and has no task.
+DETACHING_STATES = ("ACTIVE", "PAUSED", "SHUTOFF")
+DETACHED = "it was taken from its server, and can be attached again"
 
-def obstacle(port: Any, device_id: str) -> str | None:
-    """Return why some server would be left without this port if it were kept."""
-    holder = database.resource_with_id(port.root_stack_id, device_id) if device_id else None
-    if holder:
-        if _is_stuck(port, holder):
-            return "its server is in ERROR and will not let go of it"
-        index = TemplateIndex.of(port.stack)
-        if holder.stack_id == port.stack.id and holder.name in index.resources:
-            if port.name not in index.requirements(holder.name):
-                return "the template takes it from its server"
-    others = [
-        server
-        for server in database.servers_given(port.root_stack_id, port.resource_id)
-        # An unhealthy server is replaced, and its successor attaches the port.
-        if server.physical_id != device_id and (server.action, server.status) != (port.CHECK, port.FAILED)
-    ]
-    if others and not (holder and not is_dropped(port.stack, holder)):
-        if not all(is_dropped(port.stack, server) for server in others):
-            return "it was detached from its server"
-    return None
+
+class Heir(resource.Resource):
+    """The base of a mixin that gets a kept port from the server that holds it."""
+
+
+def obstacle(port: Any, device_id: str, trunk_id: str | None = None) -> str | None:
+    """Return why it is not proven that whoever is to hold this port will get it."""
+    root = port.root_stack_id
+    trunk = _outlook(port, database.resource_with_id(root, trunk_id) if trunk_id else None)
+    if trunk and not trunk.keeps(port):
+        return "its trunk goes, and would not hand it on"
+    holder = None
+    if device_id:
+        holder = _outlook(
+            port, database.interface_of(root, port.resource_id) or database.resource_with_id(root, device_id)
+        )
+    if holder and holder.is_untouched(port):
+        return None
+    owners = [] if holder and holder.keeps(port) else missing_it(port, device_id)
+    if owners:
+        is_free = not device_id or (holder is not None and holder.leaves and _is_pliable(port, holder.row))
+        can_return = is_free and len(owners) == 1 and _is_pliable(port, owners[0]) and _has_heirs(port)
+        return DETACHED if can_return else "it was detached from its server"
+    return _obstacle_in(holder, port) if holder else None
+
+
+def lets_go(server: Any, holder: Any) -> bool:
+    """Return whether the row of a port's holder has no more claim to it, now that a server is given it."""
+    outlook = Outlook(server.stack, holder, server.root_stack_id)
+    return outlook.leaves or not outlook.new_ports & outlook.ports_of(server.name)
 
 
 def is_dropped(known: Any, row: Any) -> bool:
-    """Return whether an update removes a resource, or a stack above it. `known` is any stack at hand."""
-    name, stack_id = row.name, row.stack_id
-    while stack_id:
-        stored = stack_objects.Stack.get_by_id(known.context, stack_id)
-        if stored is None or stored.backup:
-            return True
-        stack = known if stack_id == known.id else stacks.Stack.load(known.context, stack=stored)
-        if name not in TemplateIndex.of(stack).resources:
-            return True
-        name, stack_id = stored.parent_resource_name, stored.owner_id
-    return False
+    """Return whether an update removes or replaces a resource, or a stack above it. `known` is being updated."""
+    return Outlook(known, row, known.root_stack_id()).leaves
 
 
-def _is_stuck(port: Any, holder: Any) -> bool:
-    """Return whether a server is in ERROR and may be replaced. Nova detaches nothing from such a server."""
-    status = "ERROR"
-    with port.client_plugin("nova").ignore_not_found:
-        status = port.client("nova").servers.get(holder.physical_id).status
-    if status != "ERROR":
-        return False
-    if holder.status != port.COMPLETE or holder.replaced_by or holder.stack_id != port.stack.id:
-        return True
-    if port.current_template_id is None:  # the legacy engine keeps no old template
-        return True
-    old = template.Template.load(port.context, port.current_template_id)
-    return old.t != port.stack.t.t or not groups.same_surroundings(old, port.stack.t)
+def can_detach(server: Any) -> bool:
+    details = server.to_dict()
+    is_busy = details.get("locked") or details.get("OS-EXT-STS:task_state")
+    return details["status"] in DETACHING_STATES and not is_busy
+
+
+def _outlook(port: Any, row: Any) -> Outlook | None:
+    return row and Outlook(port.stack, row, port.root_stack_id)
+
+
+def missing_it(port: Any, device_id: str) -> list[Any]:
+    """Return the rows of the servers that stay, and believe that they have a port. They would not attach it."""
+    rows = database.servers_given(port.root_stack_id, port.resource_id)
+    for row in database.possible_users(port.root_stack_id, port.resource_id):
+        if port.resource_id in port_outlook.ports_in(database.properties_of(row), SERVER, INSTANCE):
+            rows.append(row)
+    others = {row.id: row for row in rows if row.physical_id not in (None, device_id)}
+    return [row for row in others.values() if not is_dropped(port.stack, row)]
+
+
+def _is_pliable(port: Any, row: Any) -> bool:
+    """Return whether a row is that of a server to which Nova would attach a port, and from which it would take one."""
+    server = _in_nova(port, row)
+    return server is not None and can_detach(server)
+
+
+def _in_nova(port: Any, row: Any) -> Any:
+    return patience.ask(port.client_plugin("nova"), port.client("nova").servers.get, row.physical_id)
+
+
+def _has_heirs(port: Any) -> bool:
+    index = TemplateIndex.of(port.stack)
+    holders = port_outlook.future_holders(index, port_outlook.spellings(index, port.name))
+    return all(issubclass(each, Heir) for each in holders)
+
+
+def _obstacle_in(holder: Outlook, port: Any) -> str | None:
+    """Judge a holder that may be updated, replaced or deleted."""
+    if not {"flavor", "InstanceType"} & set(holder.stored):
+        return "what holds it is no server, and would not hand it on"
+    server = _in_nova(port, holder.row)
+    if server is None:
+        return "its server is gone"
+    # Heat detaches a Nova server's ports before it replaces it, or fails, except in ERROR.
+    stays_or_hands_on = "flavor" in holder.stored and server.status != "ERROR"
+    if stays_or_hands_on and holder.keeps(port):
+        return None
+    if not can_detach(server):
+        return "its server may go, and Nova would not detach the port in its state"
+    return None if _has_heirs(port) else "its next holder would not take it over"

@@ -44,7 +44,7 @@ def test_the_legacy_engine(own_heat, networks):
     )
 
 
-def test_an_error_in_a_fix_is_logged_and_heat_goes_on_as_stock(cloud, networks, tmp_path):
+def test_an_error_in_a_fix_is_logged_and_destroys_nothing(cloud, networks, tmp_path):
     (tmp_path / "saboteur.py").write_text(
         "from heat_fixes.helpers import groups, references\n"
         "from heat_fixes.fixes import group_template_version\n"
@@ -56,11 +56,11 @@ def test_an_error_in_a_fix_is_logged_and_heat_goes_on_as_stock(cloud, networks, 
         sandbox = Sandbox(heat.connect())
         stack = s.create_group(sandbox, 1, s.member(networks, with_server=False, floating=False))
         before = stack.ids(s.PORT)
-        assert s.listed(stack.dry_run(nested=True))["port"] == "replaced"
-        assert not before.items() & stack.update(parameters={"count": 2}).ids(s.PORT).items()
+        assert s.listed(stack.dry_run(nested=True))["group"] == "updated"
+        assert before.items() < stack.update(parameters={"count": 2}).ids(s.PORT).items()
         assert sandbox.clean_up() == []
     for fix in ("keep_group_ports", "same_stack_names", "network_order", "true_dry_run"):
-        assert any(fix in line and "as stock Heat after RuntimeError" in line for line in heat.log().splitlines())
+        assert any(fix in line and "after RuntimeError" in line for line in heat.log().splitlines())
     assert "hunter2" not in heat.log()
 
 

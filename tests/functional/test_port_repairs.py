@@ -9,34 +9,34 @@ from tests.functional import support as s
 pytestmark = pytest.mark.fixes
 
 
-def delete(stack, port):
-    stack.sandbox.neutron("DELETE", f"/ports/{port['id']}")
+def delete(cloud, stack, port):
+    cloud.call("DELETE", "neutron", f"/v2.0/ports/{port['id']}")  # no member may delete an attached port
 
 
-def strip(stack, port):
+def strip(cloud, stack, port):
     for floating_ip in stack.sandbox.neutron("GET", "/floatingips", port_id=port["id"])["floatingips"]:
         stack.sandbox.neutron("PUT", f"/floatingips/{floating_ip['id']}", {"floatingip": {"port_id": None}})
     stack.sandbox.neutron("PUT", f"/ports/{port['id']}", {"port": {"fixed_ips": []}})
 
 
-def detach(stack, port):
+def detach(cloud, stack, port):
     s.nova(stack.sandbox, "DELETE", f"/servers/{port['device_id']}/os-interface/{port['id']}")
     s.eventually(lambda: not s.show_port(stack.sandbox, port["id"])["device_id"])
 
 
-def mark_port(stack, port):
+def mark_port(cloud, stack, port):
     s.mark_unhealthy(stack, "group/0/port")
 
 
-def break_server(stack, port):
-    s.nova(stack.sandbox, "POST", f"/servers/{port['device_id']}/action", {"os-resetState": {"state": "error"}})
+def break_server(cloud, stack, port):
+    cloud.call("POST", "nova", f"/v2.1/servers/{port['device_id']}/action", json={"os-resetState": {"state": "error"}})
 
 
-@pytest.mark.parametrize("damage", [delete, strip, detach, mark_port])
-def test_a_damaged_port_is_replaced_and_its_sibling_kept(sandbox, networks, damage):
+@pytest.mark.parametrize("damage", [delete, strip, mark_port])
+def test_a_damaged_port_is_replaced_and_its_sibling_kept(cloud, sandbox, networks, damage):
     stack = s.create_group(sandbox, 2, s.member(networks))
     before = addresses(stack)
-    damage(stack, before["group/0/port"])
+    damage(cloud, stack, before["group/0/port"])
 
     after = addresses(stack.update())
 
@@ -44,6 +44,14 @@ def test_a_damaged_port_is_replaced_and_its_sibling_kept(sandbox, networks, dama
     assert after["group/0/port"]["id"] != before["group/0/port"]["id"]
     for same in ("device_id", "floating_ips"):
         assert after["group/0/port"][same] == before["group/0/port"][same]
+    s.assert_wired(stack, "group/0/")
+
+
+def test_a_detached_port_is_attached_again(cloud, sandbox, networks):
+    stack = s.create_group(sandbox, 1, s.member(networks))
+    before = addresses(stack)
+    detach(cloud, stack, before["group/0/port"])
+    assert addresses(stack.update()) == before
     s.assert_wired(stack, "group/0/")
 
 
@@ -62,11 +70,11 @@ def test_a_port_whose_definition_changed_is_replaced(sandbox, networks, pinned):
 
 
 @pytest.mark.parametrize("noticed_by", ["check", "template"])
-def test_a_server_in_error_is_replaced_and_has_a_port(sandbox, networks, noticed_by):
+def test_a_server_in_error_is_replaced_and_has_a_port(cloud, sandbox, networks, noticed_by):
     resources = s.member(networks)
     stack = s.create_group(sandbox, 1, resources)
     before = addresses(stack)["group/0/port"]
-    break_server(stack, before)
+    break_server(cloud, stack, before)
     if noticed_by == "check":
         sandbox.heat("POST", stack.path + "/actions", {"check": None})
         s.eventually(lambda: stack.show()["stack_status"] == "CHECK_FAILED")
@@ -80,10 +88,10 @@ def test_a_server_in_error_is_replaced_and_has_a_port(sandbox, networks, noticed
 
 
 @pytest.mark.convergence
-def test_a_server_in_error_that_nobody_has_noticed_does_not_stop_a_resize(sandbox, networks):
+def test_a_server_in_error_that_nobody_has_noticed_does_not_stop_a_resize(cloud, sandbox, networks):
     stack = s.create_group(sandbox, 1, s.member(networks))
     before = addresses(stack)["group/0/port"]
-    break_server(stack, before)
+    break_server(cloud, stack, before)
     assert addresses(stack.update(parameters={"count": 2}))["group/0/port"] == before
 
 
@@ -101,15 +109,15 @@ def test_a_new_server_gets_the_kept_port(sandbox, networks, name, change):
     s.assert_wired(stack, "group/0/", name)
 
 
-def test_a_rename_that_fails_and_is_undone_leaves_the_old_server_a_port(sandbox, networks):
+def test_a_rename_that_fails_and_is_undone_leaves_the_old_server_its_port(sandbox, networks):
     resources = s.member(networks)
     stack = s.create_group(sandbox, 1, resources)
+    before = addresses(stack)
     failure = t.resource("OS::Heat::TestResource", "renamed", fail=True)
     renamed = {**s.member(networks, with_server=False), "renamed": s.server(), "failure": failure}
     assert "Test Resource failed" in stack.start_update(files=s.member_file(renamed)).settle()["stack_status_reason"]
 
-    stack.update(files=s.member_file(resources))
-
+    assert addresses(stack.update(files=s.member_file(resources))) == before
     s.assert_wired(stack, "group/0/")
 
 

@@ -15,7 +15,7 @@ def resource_mapping(): return {"OS::Neutron::Port": Port}
 
 def test_the_log_says_what_is_active_on_which_types(site):
     log = site.start_engine()
-    assert "INFO heat_fixes keep_group_ports: active on OS::Neutron::Port, OS::Nova::Server" in log
+    assert "INFO heat_fixes keep_group_ports: active on AWS::EC2::Instance, OS::Neutron::Port, OS::Nova::Server" in log
     assert "fast_resize: switched off" in log
     assert len(log.splitlines()) == len(discovery.installed()) and "WARNING" not in log and "ERROR" not in log
 

@@ -1,0 +1,79 @@
+"""Move a kept port between the servers of one tree of stacks. On stock Heat, each would get a new port."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import tenacity
+from heat.objects import stack as stack_objects
+
+from heat_fixes import FixLog, stock
+from heat_fixes.helpers import database, groups, patience, port_holders, port_outlook
+from heat_fixes.helpers.groups import always_replaced
+
+LOG = FixLog("keep_group_ports")
+
+
+class TakesOverPorts(port_holders.Heir):
+    """A server may be given a kept port while another, which is to go or to give it up, still holds it."""
+
+    def handle_create(self) -> Any:
+        with LOG.guard(self):
+            _take_over(self, self.properties)
+        return super().handle_create()
+
+    def handle_update(self, json_snippet: Any, tmpl_diff: Any, prop_diff: Any) -> Any:
+        with LOG.guard(self):
+            _take_over(self, prop_diff)
+        return super().handle_update(json_snippet, tmpl_diff, prop_diff)
+
+
+def _take_over(server: Any, properties: Any) -> None:
+    for port_id in sorted(port_outlook.ports_in(properties, stock.type_of(type(server)))):
+        if not _is_keepable(server, port_id):
+            continue
+        device_id = _device_of(server, port_id)
+        holder = database.resource_with_id(server.root_stack_id, device_id) if device_id else None
+        if holder and holder.id != server.id and port_holders.lets_go(server, holder):
+            if _detach(server, device_id, port_id):
+                LOG.changed(server, f"takes over the port of {holder.name}")
+            else:
+                LOG.declined(server, f"Nova does not detach the port of {holder.name}")
+
+
+def _is_keepable(server: Any, port_id: str) -> bool:
+    row = database.resource_with_id(server.root_stack_id, port_id)
+    if not (row and always_replaced(database.properties_of(row))):
+        return False
+    return groups.under_group(server.context, stack_objects.Stack.get_by_id(server.context, row.stack_id))
+
+
+def give_back(port: Any) -> str | None:
+    """Attach a port to the server that misses it, or return why the port must be replaced after all."""
+    device_id = _device_of(port, port.resource_id)
+    (owner,) = port_holders.missing_it(port, device_id)
+    if device_id and not _detach(port, device_id, port.resource_id):
+        return "it was taken from its server, and Nova does not detach it again"
+    nova = port.client_plugin("nova")
+    with nova.ignore_conflict_and_not_found:
+        nova.interface_attach(owner.physical_id, port.resource_id)
+    if _device_of(port, port.resource_id) != owner.physical_id:
+        return "it was detached from its server, and Nova does not attach it again"
+    LOG.changed(port, f"is attached to {owner.name} again")
+    return None
+
+
+def _device_of(resource: Any, port_id: str) -> str:
+    reply = patience.ask_neutron(resource, "show_port", port_id)
+    return reply["port"]["device_id"] if reply else ""
+
+
+def _detach(resource: Any, server_id: str, port_id: str) -> bool:
+    nova = resource.client_plugin("nova")
+    with nova.ignore_conflict_and_not_found:  # the holder's own update may be at it already
+        nova.interface_detach(server_id, port_id)
+    try:
+        nova.check_interface_detach(server_id, port_id)
+    except tenacity.RetryError:
+        return False
+    return True
