@@ -70,6 +70,7 @@ def test_a_server_keeps_its_own_port_and_loses_or_regains_only_what_drifted(sand
     assert kept in ports() and sorted(ports().values()) == sorted([other["net"], networks["network"]])
 
 
+@pytest.mark.admin
 def test_a_device_that_the_template_sets_is_repaired(sandbox, networks):
     device = {"device_id": str(uuid.uuid4()), "device_owner": "compute:nova"}
     stack = sandbox.create(t.hot(port=t.neutron("Port", network=networks["network"], **device)))
@@ -77,6 +78,27 @@ def test_a_device_that_the_template_sets_is_repaired(sandbox, networks):
     sandbox.neutron("PUT", f"/ports/{port_id}", {"port": {"device_id": str(uuid.uuid4())}})
     stack.update(converge=True)
     assert s.show_port(sandbox, port_id)["device_id"] == device["device_id"]
+
+
+@pytest.mark.fixes
+def test_an_ipv6_address_in_another_spelling_is_no_drift(sandbox):
+    subnet = t.neutron("Subnet", network=t.ref("net"), cidr="fd00:5::/64", ip_version=6)
+    network = sandbox.create(t.hot(net=t.neutron("Net"), subnet=subnet)).ids()["net"]
+    stack = sandbox.create(t.hot(server=s.server(networks=[{"network": network, "fixed_ip": "FD00:5::AB"}])))
+    before = s.attached_ports(sandbox, stack.ids()["server"])
+    assert before and s.attached_ports(sandbox, stack.update(converge=True).ids()["server"]) == before
+
+
+@pytest.mark.fixes
+def test_a_server_keeps_its_interface_while_neutron_will_not_list_it(cloud, heat, sandbox, networks):
+    stack = sandbox.create(t.hot(server=s.server(networks=[{"network": networks["network"]}])))
+    server_id = stack.ids()["server"]
+    before = s.attached_ports(sandbox, server_id)
+    # Heat's own look at the server comes first.
+    with cloud.outage("neutron", rf"GET .*/ports\?device_id={server_id}$", [1, 2, 3]):
+        stack.update(converge=True)
+    assert s.attached_ports(sandbox, server_id) == before
+    assert s.logged(heat, stack, "keeps its interfaces, because the cloud did not answer")
 
 
 def test_switched_off_a_kept_port_is_not_blanked(own_heat, networks):
