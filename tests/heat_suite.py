@@ -17,19 +17,15 @@ MODULES = [
     "heat.tests.openstack.heat.test_software_deployment",
     "heat.tests.openstack.heat.test_structured_config",
     "heat.tests.openstack.nova.test_server",
+    "heat.tests.aws.test_instance",
     # The core that our wrappers are around.
     "heat.tests.engine.service.test_stack_update",
+    "heat.tests.engine.test_check_resource",
     "heat.tests.test_convg_stack",
+    "heat.tests.test_grouputils",
+    "heat.tests.test_signal",
+    "heat.tests.test_stack_user",
 ]
-# The end of each test's ID, and why it is left out.
-UNSTORED = "its stack has no stored resources, so true_dry_run lists them as added, as an update would create them"
-LEFT_OUT = {
-    "test_stack_update_preview_added_unchanged": UNSTORED,
-    "test_stack_update_preview_deleted": UNSTORED,
-    "test_stack_update_preview_replaced": UNSTORED,
-    "test_stack_update_preview_replaced_type": UNSTORED,
-    "test_stack_update_preview_updated": UNSTORED,
-}
 
 
 def load_package():
@@ -56,11 +52,6 @@ def load_package():
     return made
 
 
-def cases(suite):
-    for each in suite:
-        yield from cases(each) if isinstance(each, unittest.TestSuite) else [each]
-
-
 def main():
     import heat.cmd.engine  # noqa: F401 (selects threads or eventlet)
     from heat.tests import common, utils  # noqa: F401
@@ -80,10 +71,7 @@ def main():
 def run(made):
     found = [pkgutil.walk_packages(importlib.import_module(name).__path__, name + ".") for name in PACKAGES]
     names = [module.name for modules in found for module in modules if not module.ispkg] + MODULES
-    everything = list(cases(unittest.defaultTestLoader.loadTestsFromNames(names)))
-    chosen = [case for case in everything if not case.id().endswith(tuple(LEFT_OUT))]
-    result = unittest.TextTestRunner().run(unittest.TestSuite(chosen))
-    print(f"{len(everything) - len(chosen)} left out")
+    result = unittest.TextTestRunner().run(unittest.defaultTestLoader.loadTestsFromNames(names))
     print(f"{sum(made.values())} resources of {len(+made)} of our classes were made")
     return not result.wasSuccessful() or not +made
 

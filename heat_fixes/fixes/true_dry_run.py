@@ -19,6 +19,7 @@ from heat.engine import api
 from heat.rpc import api as rpc_api
 
 from heat_fixes import Fix, FixLog
+from heat_fixes.helpers import read_only
 from heat_fixes.helpers.forecast import Forecast, Rehearsal
 
 LOG = FixLog("true_dry_run")
@@ -40,6 +41,7 @@ class Request:
 def preview_update_stack(original: Callable[..., Any], service: Any, context: Any, *args: Any, **kwargs: Any) -> Any:
     call = inspect.signature(original).bind(service, context, *copy.deepcopy(args), **copy.deepcopy(kwargs))
     request = context.cache(Request)
+    read_only.begin(context, service)
     # Heat's own descent into nested stacks is the part that crashes.
     request.show_nested = call.arguments["args"].pop(rpc_api.PARAM_SHOW_NESTED, False)
     try:
@@ -61,7 +63,8 @@ def preview_update_stack(original: Callable[..., Any], service: Any, context: An
 def preview(original: Callable[..., Any], update: Any) -> Any:
     current, updated = update.existing_stack, update.new_stack
     request = current.context.cache(Request)
-    if not request.as_stock:
+    # Without stored resources there is no data to give the new template.
+    if not request.as_stock and current.db_active_resources_get():
         # A change to an immutable property is an error, which Heat's own preview reports.
         with LOG.guard(current), contextlib.suppress(exception.NotSupported):
             _remember_lookups(current.context)
@@ -86,6 +89,7 @@ FIX = Fix(
     wrappers={
         "heat.engine.service:EngineService.preview_update_stack": preview_update_stack,
         "heat.engine.update:StackUpdate.preview": preview,
+        **read_only.WRAPPERS,
     },
     requires=[
         "heat.engine.resource:Resource._prepare_update_props",

@@ -10,16 +10,17 @@ import collections
 import contextlib
 import dataclasses
 import functools
-from typing import Any, Iterator
+from typing import Any, Collection, Iterator
 
-from heat.common import exception, grouputils
+from heat.common import exception
 from heat.engine import function, resource
 from heat.engine.resources import stack_resource, template_resource
 
-from heat_fixes import stock
-from heat_fixes.helpers import predictions, references
+from heat_fixes.helpers import next_template, ordering, predictions, references
 
 ACTIONS = UNCHANGED, UPDATED, REPLACED, ADDED, DELETED = "unchanged", "updated", "replaced", "added", "deleted"
+# What Heat raises when a nested template needs an unknown value. AttributeError: it is a launch configuration's ID.
+UNREADABLE = (ValueError, TypeError, AttributeError, NotImplementedError, exception.HeatException)
 
 
 @dataclasses.dataclass
@@ -34,8 +35,9 @@ class Rehearsal:
 class Forecast:
     """`current` is None for a stack that is added, and `updated` for one that is deleted."""
 
-    def __init__(self, rehearsal: Rehearsal, current: Any, updated: Any) -> None:
+    def __init__(self, rehearsal: Rehearsal, current: Any, updated: Any, retired: Collection[str] = ()) -> None:
         self.rehearsal, self.current, self.updated = rehearsal, current, updated
+        self.retired = retired
         self.actions: dict[str, list[str]] = {action: [] for action in ACTIONS}
         self.nested: list[Forecast] = []
         self._old_definitions: dict[int, Any] = {}
@@ -52,7 +54,11 @@ class Forecast:
         return self
 
     def changes_nothing(self) -> bool:
-        return not any(names for action, names in self.actions.items() if action != UNCHANGED)
+        return not self.actions[UPDATED] and self.keeps_its_resources()
+
+    def keeps_its_resources(self) -> bool:
+        is_sound = all(row.status == "COMPLETE" for row in self._rows.values())
+        return is_sound and not any(self.actions[action] for action in (REPLACED, ADDED, DELETED))
 
     def entries(self) -> Iterator[tuple[str, Any]]:
         """Yield each action with its resource, from the stack where stock Heat takes it."""
@@ -78,11 +84,9 @@ class Forecast:
 
     def _existing(self, name: str) -> Any:
         old = self.current._resource_from_db_resource(self._rows[name], self._old_definitions)
-        if old is not None:
-            _keep_data_in_memory(old)
-            if name not in self.current:  # left behind by a failed update
-                self.current.dependencies  # noqa: B018 (built now, while the stack is still consistent)
-                self.current.resources[name] = old
+        if old is not None and name not in self.current:  # left behind by a failed update
+            self.current.dependencies  # noqa: B018 (built now, while the stack is still consistent)
+            self.current.resources[name] = old
         return old
 
     def _forecast_deletion(self, name: str) -> None:
@@ -116,13 +120,15 @@ class Forecast:
         doubts = self.rehearsal.doubts
         if old.external_id != new.external_id or not (type(old) is type(new) or old.check_is_substituted(type(new))):
             raise resource.UpdateReplace(old)
+        if new.name in self.retired:
+            raise resource.UpdateReplace(old)
         if old.external_id:
             return UNCHANGED, predictions.Unchanged(old, doubts)
 
         before = old.frozen_definition()
         after, doubtful = _known_part(new.t, before, doubts)
         # Convergence passes --converge only to the resources that depend on no other.
-        waits = self.current.convergence and list(self.updated.dependencies.requires(new))
+        waits = self.current.convergence and ordering.stock_requirements(self.updated.dependencies, new)
         old.converge = self.updated.converge and not waits
         with self.current._previous_definition(self.updated.defn):  # as a worker does, in spite of the name
             after_props, before_props = old._prepare_update_props(after, before)
@@ -137,35 +143,34 @@ class Forecast:
                 raise resource.UpdateReplace(old)
             changed |= doubtful
             if isinstance(old, stack_resource.StackResource) and old.nested() is not None:
-                same = before == after and not changed and old.status == old.COMPLETE
-                return self._forecast_nested(old, new, changed, same)
+                return UPDATED, self._forecast_nested(old, new, changed)
         if updates or changed:
             return UPDATED, predictions.Updated(old, doubts, changed)
         return UNCHANGED, predictions.Unchanged(old, doubts)
 
-    def _forecast_nested(self, old: Any, new: Any, changed: set[str], same: bool) -> tuple[str, Any]:
-        """Heat passes every update on to a nested stack. That counts as one only if it changes something."""
+    def _forecast_nested(self, old: Any, new: Any, changed: set[str]) -> Any:
+        """Heat passes every update on to a nested stack. Return the data that its resource has afterwards."""
         doubts, current = self.rehearsal.doubts, old.nested()
         try:
             old.properties = new.t.properties(old.properties_schema, old.context)
-            updated = old._parse_nested_stack(current.name, _next_template(old, changed), old.child_params())
+            old.update_policy = new.update_policy
+            template, retired = next_template.of(old, changed)
+            updated = old._parse_nested_stack(current.name, template, old.child_params())
             updated.parameters.set_stack_id(current.identifier())
             updated.converge = old.converge
             updated.resources  # noqa: B018 (raises if the template cannot be read with what is known)
-        except (ValueError, TypeError, NotImplementedError, exception.HeatException):
+        except UNREADABLE:
             self.nested.append(_all_replaced(self.rehearsal, current))
-            return UPDATED, predictions.Updated(old, doubts, changed)
+            return predictions.Updated(old, doubts, changed)
 
-        child = Forecast(self.rehearsal, current, updated).run()
+        child = Forecast(self.rehearsal, current, updated, retired).run()
         updated.id = current.id  # only now, or its resources would have been loaded from the database
         self.nested.append(child)
-        outputs = [stack.t.t.get(stack.t.OUTPUTS) for stack in (current, updated)]
-        action = UNCHANGED if same and child.changes_nothing() and outputs[0] == outputs[1] else UPDATED
         if isinstance(old, template_resource.TemplateResource):
-            return action, predictions.Outputs(old, doubts, updated.defn)
-        if child.changes_nothing() and not changed:
-            return action, predictions.Unchanged(old, doubts)
-        return action, predictions.Updated(old, doubts, changed)
+            return predictions.Outputs(old, doubts, updated.defn)
+        if child.keeps_its_resources():
+            return predictions.SameMembers(old, doubts, updated.defn)
+        return predictions.Updated(old, doubts, changed)
 
     def _list_contents(self, old: Any, new: Any) -> None:
         """Add the nested stacks of a resource that is deleted, of one that is created, or of both."""
@@ -175,7 +180,7 @@ class Forecast:
             self.nested.append(Forecast(self.rehearsal, old.nested(), None).run())
         if isinstance(new, stack_resource.StackResource):
             # What it will hold cannot be listed if that depends on an unknown value.
-            with contextlib.suppress(ValueError, TypeError, NotImplementedError, exception.HeatException):
+            with contextlib.suppress(*UNREADABLE):
                 name = f"{new.stack.name}-{new.name}"
                 added = new._parse_nested_stack(name, new.child_template(), new.child_params())
                 self.nested.append(Forecast(self.rehearsal, None, added).run())
@@ -201,17 +206,6 @@ def _known_part(definition: Any, before: Any, doubts: predictions.Doubts) -> tup
     return definition.freeze(properties=known), doubtful
 
 
-def _next_template(parent: Any, changed: set[str]) -> Any:
-    """Return the nested template as it will be after the update, which for a group depends on its members."""
-    if stock.type_of(type(parent)) in ("OS::Heat::AutoScalingGroup", "AWS::AutoScaling::AutoScalingGroup"):
-        size = grouputils.get_size(parent)
-        size = parent._get_new_capacity(size, parent.properties[parent.DESIRED_CAPACITY] or size)
-        return parent._create_template(size, size if "resource" in changed else 0)
-    if stock.type_of(type(parent)) == "OS::Heat::ResourceGroup":
-        parent._update_name_skiplist(parent.properties)
-    return parent.child_template()
-
-
 def _set_data(definition: Any, data: dict[str, Any], replace: bool = False) -> None:
     """Heat's own update_resource_data scans the whole template on each call."""
     if replace:
@@ -220,11 +214,3 @@ def _set_data(definition: Any, data: dict[str, Any], replace: bool = False) -> N
     definition._resource_data.update(data)
     for name in data:
         definition._resources.pop(name, None)
-
-
-def _keep_data_in_memory(stored: Any) -> None:
-    """Make sure that a dry run writes no resource data, whatever the resource's own code does."""
-    data = dict(stored.data())
-    stored.data = lambda: data
-    stored.data_set = lambda key, value, redact=False: data.update({key: value})
-    stored.data_delete = lambda key: data.pop(key, None) is not None

@@ -6,7 +6,10 @@ import functools
 import uuid
 from typing import Any, Callable
 
+from heat.common import exception
 from heat.engine import attributes, node_data
+
+from heat_fixes.helpers import read_only, references
 
 # Stands for a value that only the update will produce. It is shaped like an ID, and survives string functions.
 UNKNOWN = str(uuid.uuid4())
@@ -34,7 +37,7 @@ class Doubts:
             value = compute()
         except Exception:  # functions raise whatever they like over an unknown value
             return self.unknown(), False
-        return value, self.count == count and UNKNOWN not in repr(value)
+        return value, self.count == count and not any(UNKNOWN in text for text in references.strings_in(value))
 
 
 class Unchanged(node_data.NodeData):
@@ -54,7 +57,10 @@ class Unchanged(node_data.NodeData):
         return {key: self.predict(key) for key in self.resource.attributes if key != self.resource.SHOW}
 
     def predict(self, key: str, *path: Any) -> Any:
-        return self.resource.FnGetAtt(key, *path)
+        try:
+            return self.resource.FnGetAtt(key, *path)
+        except (read_only.WouldWrite, exception.TemplateOutputError):
+            return self.doubts.unknown()
 
 
 class New(Unchanged):
@@ -103,3 +109,19 @@ class Outputs(New):
         if key not in self.definition.enabled_output_names():
             return super().predict(key, *path)
         return attributes.select_from_attribute(self.definition.output_definition(key).get_value(), path)
+
+
+class SameMembers(Outputs):
+    """The data of a group that keeps its members. Heat's own code makes its attributes of the predicted outputs."""
+
+    reference_id = Unchanged.reference_id
+
+    def predict(self, key: str, *path: Any) -> Any:
+        group = object.__new__(type(self.resource))  # a copy, since the listing shows the present attributes
+        vars(group).update(vars(self.resource))
+        group.attributes = attributes.Attributes(group.name, group.attributes_schema, group._resolve_attribute)
+        group.get_output = lambda name: self.definition.output_definition(name).get_value()
+        try:
+            return group.FnGetAtt(key, *path)
+        except Exception:  # an output is missing, or a function met an unknown value
+            return New.predict(self, key, *path)

@@ -19,10 +19,11 @@ def rehearse(sandbox: Sandbox) -> str:
         t.hot(parameters={"count": 1}, group=group, **t.private_network()), files=t.files(member=member)
     )
     identical = _changes(stack, 1)
-    expect(not identical, "an identical template lists: " + ", ".join(identical))
+    # Heat passes every update on to a nested stack, so that is always listed.
+    expect(identical == ["0 updated", "group updated"], "an identical template lists: " + ", ".join(identical))
     grown = _changes(stack, 2)
-    expect(grown == ["1 added", "group updated", "port added"], "a resize lists: " + ", ".join(grown))
-    return "an identical template lists no change, and a resize only the new member"
+    expect(grown == ["0 updated", "1 added", "group updated", "port added"], "a resize lists: " + ", ".join(grown))
+    return "an identical template replaces nothing, and a resize adds only the new member"
 
 
 PROBES = [Probe("dry runs", rehearse)]
