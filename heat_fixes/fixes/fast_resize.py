@@ -9,6 +9,8 @@ All others are updated, and paced, as on stock Heat.
 
 from __future__ import annotations
 
+import collections
+import copy
 import functools
 import inspect
 from typing import Any, Callable, Mapping
@@ -21,7 +23,8 @@ from heat.objects import stack as stack_objects
 from oslo_config import cfg
 
 from heat_fixes import Fix, FixLog, stock
-from heat_fixes.helpers import groups
+from heat_fixes.helpers import ancestors, database, groups
+from heat_fixes.helpers.template_index import TemplateIndex
 
 LOG = FixLog("fast_resize")
 SETTLED_ACTIONS = ("CREATE", "UPDATE", "CHECK", "RESUME", "SNAPSHOT", "ADOPT", "ROLLBACK")
@@ -52,26 +55,45 @@ def leave_out_idle_members(
 
 
 def _idle_members(stack: Any, rows: Mapping[int, Any]) -> list[Any]:
-    if not (stack.action == stack.UPDATE and stack.owner_id and stack.prev_raw_template_id):
-        return []
-    if stack.converge or cfg.CONF.observe_on_update or not groups.is_group(*next(groups.owners(stack.context, stack))):
+    is_update = stack.action in (stack.UPDATE, stack.ROLLBACK) and stack.owner_id and stack.prev_raw_template_id
+    if not (is_update and groups.is_group(*next(groups.owners(stack.context, stack)))):
         return []
     # Both as stored: the copy in memory has had files and types added to it.
     old, new = (template.Template.load(stack.context, each) for each in (stack.prev_raw_template_id, stack.t.id))
-    if not _only_resized(old, new) or any(stack.dependencies.graph().values()):
+    reason = _reason_to_update_all(stack, old, new)
+    if reason:
+        LOG.declined(stack, reason)
         return []
-    if not groups.same_surroundings(old, new):
-        LOG.declined(stack, "a file or the environment changed")
-        return []
-    inspector, names = _Inspector(stack, new.files), [row.name for row in rows.values()]
-    staying = [row for row in rows.values() if row.name in stack and names.count(row.name) == 1]
-    return [row for row in staying if row.current_template_id == old.id and inspector.is_idle(row, new)]
+    inspector = _Inspector(stack, new.files)
+    rows_by_name = collections.Counter(row.name for row in rows.values())
+    idle = []
+    for row in rows.values():
+        if row.name not in stack:
+            continue
+        is_current = rows_by_name[row.name] == 1 and row.current_template_id == old.id
+        reason = inspector.reason_to_update(row, new) if is_current else "its last update did not finish"
+        if reason:
+            LOG.declined(stack[row.name], reason)
+        else:
+            idle.append(row)
+    return idle
 
 
-def _only_resized(old: Any, new: Any) -> bool:
+def _reason_to_update_all(stack: Any, old: Any, new: Any) -> str | None:
     before, after = (tmpl.t.get(tmpl.RESOURCES) or {} for tmpl in (old, new))
-    same = all(before[name] == after[name] for name in before.keys() & after.keys())
-    return same and before.keys() != after.keys()
+    if stack.action == stack.ROLLBACK:
+        return "an unfinished update is rolled back"
+    if stack.converge or cfg.CONF.observe_on_update:
+        return "the members are to be observed"
+    if before.keys() == after.keys():
+        return "the group keeps its members"
+    if any(before[name] != after[name] for name in before.keys() & after.keys()):
+        return "the members' definition changed"
+    if any(stack.dependencies.graph().values()):
+        return "the members depend on each other"
+    if not groups.same_surroundings(old, new):
+        return "a file or the environment changed"
+    return None
 
 
 class _Inspector:
@@ -82,34 +104,78 @@ class _Inspector:
         self.files = files
         self._parse = functools.lru_cache(maxsize=None)(template_format.parse)
 
-    def is_idle(self, row: Any, tmpl: Any) -> bool:
-        if not _is_settled(row) or row.engine_id or row.replaced_by or _is_watched(tmpl, row.name):
-            return False
+    def reason_to_update(self, member: Any, tmpl: Any) -> str | None:
+        if any(changed >= _last_change(member) for changed in self._changes_to_named_resources):
+            return "something that it names has changed since its last update"
+        return self._reason_in(member, tmpl)
+
+    @functools.cached_property
+    def _changes_to_named_resources(self) -> list[Any]:
+        """A name stays the same in the members' definition when what it means is replaced."""
+        rows = []
+        for stack, name in ancestors.above(self.group_stack):
+            index = TemplateIndex.of(stack)
+            targets = index.own_names(name).values() if name in index.resources else ()
+            rows += [database.current_row(stack.id, target, stack.t.id) for target in targets]
+        return [_last_change(row) for row in rows if row]
+
+    def _reason_in(self, row: Any, tmpl: Any) -> str | None:
+        if not _is_settled(row) or row.engine_id:
+            return f"{row.name} is {row.action}_{row.status}"
+        # A late message about the row that it replaces would purge a row that is not in the traversal.
+        if row.replaced_by or row.replaces:
+            return f"the replacement of {row.name} is not finished"
+        if _is_watched(tmpl, row.name):
+            return f"{row.name} has a hook or restricted actions"
         cls = groups.class_in(tmpl, row.name)
-        type_name = stock.type_of(cls)
-        if type_name == "OS::Neutron::Port" and groups.always_replaced(row.properties_data):
-            return False
-        if not _update_hooks(cls) <= _known_hooks():
-            return False
+        if _has_work_on_every_update(cls, row):
+            return f"{row.name} may have work to do on every update"
         if issubclass(cls, template_resource.TemplateResource):
             written = tmpl.t[tmpl.RESOURCES][row.name][tmpl.RES_TYPE]
             name = tmpl.env.get_resource_info(written, row.name).template_name
-            fetched = name not in self.files or name.startswith(("http:", "https:"))
-            return not fetched and self._nested_is_idle(row, self._parse(self.files[name]))
-        if issubclass(cls, stack_resource.StackResource):
-            return type_name in PASSIVE_PARENTS and self._nested_is_idle(row, None)
-        return True
+            if name not in self.files or name.startswith(("http:", "https:")):
+                return f"the template of {row.name} is fetched by URL"
+            return self._reason_below(row, self._parse(self.files[name]))
+        return self._reason_below(row, None) if issubclass(cls, stack_resource.StackResource) else None
 
-    def _nested_is_idle(self, row: Any, expected_template: Any) -> bool:
+    def _reason_below(self, row: Any, source: Any) -> str | None:
         nested = row.physical_resource_id and stack_objects.Stack.get_by_id(self.context, row.physical_resource_id)
-        # An update by another user replaces the trust, and each stack must be updated to follow.
-        if not (nested and _is_settled(nested) and nested.user_creds_id == self.group_stack.user_creds_id):
-            return False
+        if not (nested and _is_settled(nested)):
+            return f"the stack of {row.name} is not complete"
+        if nested.user_creds_id != self.group_stack.user_creds_id:
+            return f"another user's update has replaced the trust that {row.name} has"
         tmpl = template.Template.load(self.context, nested.raw_template_id, nested.raw_template)
-        if expected_template is not None and expected_template != tmpl.t:
-            return False
-        rows = resource_objects.Resource.get_all_active_by_stack(self.context, nested.id).values()
-        return all(each.current_template_id == tmpl.id and self.is_idle(each, tmpl) for each in rows)
+        if source is not None and _with_defaults(source, tmpl.env) != _with_defaults(tmpl.t, tmpl.env):
+            return f"the stack of {row.name} has another template than its file"
+        for each in resource_objects.Resource.get_all_active_by_stack(self.context, nested.id).values():
+            if each.current_template_id != tmpl.id:
+                return f"the last update of {each.name} did not finish"
+            reason = self._reason_in(each, tmpl)
+            if reason:
+                return reason
+        return None
+
+
+def _with_defaults(source: Any, env: Any) -> Any:
+    """Heat writes `parameter_defaults` into a template when it reads the parameters, and stores it so."""
+    tmpl = template.Template(copy.deepcopy(source))
+    tmpl.param_schemata(env.param_defaults)
+    return tmpl.t
+
+
+def _last_change(row: Any) -> Any:
+    """Some databases keep whole seconds."""
+    return (row.updated_at or row.created_at).replace(microsecond=0, tzinfo=None)
+
+
+def _has_work_on_every_update(cls: type, row: Any) -> bool:
+    type_name = stock.type_of(cls)
+    if type_name == "OS::Neutron::Port" and groups.always_replaced(row.properties_data):
+        return True
+    if issubclass(cls, stack_resource.StackResource) and not issubclass(cls, template_resource.TemplateResource):
+        if type_name not in PASSIVE_PARENTS:
+            return True
+    return not _update_hooks(cls) <= _known_hooks()
 
 
 def _is_settled(row: Any) -> bool:
@@ -139,6 +205,7 @@ def _known_hooks() -> set[tuple[str, str]]:
 FIX = Fix(
     "When an update only resizes a group, the members that stay are left alone. This wraps a method in Heat's core.",
     wrappers={"heat.engine.stack:Stack._compute_convg_dependencies": leave_out_idle_members},
+    requires=ancestors.REQUIRES,
     default=False,
     convergence_only=True,
     probes="heat_fixes.probes.fast_resize:PROBES",

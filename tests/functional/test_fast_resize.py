@@ -93,18 +93,36 @@ def test_a_rollback(sandbox):
     ],
     ids=["file", "parameter default", "registry", "converge", "definition"],
 )
-def test_any_other_change_reaches_every_member(sandbox, change):
+def test_any_other_change_reaches_every_member(heat, sandbox, change):
     stack = sandbox.create(group(1), files=member())
     assert updated(stack.update(parameters={"count": 2}, **change)) == ["0"]
+    assert s.logged(heat, stack, "fast_resize: ") and s.logged(heat, stack, "as on stock Heat, because")
+
+
+@pytest.mark.fixes
+def test_a_parameter_default_that_stays_the_same(sandbox):
+    stack = sandbox.create(group(1), files=member(), environment={"parameter_defaults": {"text": "set"}})
+    assert stack.update(group(2)).outputs() == {"texts": ["set"] * 2} and updated(stack) == []
+
+
+@pytest.mark.fixes
+def test_members_follow_a_network_that_they_name_when_a_resize_replaces_it(sandbox):
+    name = sandbox.unique("net")
+    template = t.hot(parameters={"count": 1}, group=t.group(s.PORT, network=name), **t.private_network(name=name))
+    stack = sandbox.create(template)
+    s.mark_unhealthy(stack, "net")
+    ids = stack.update(parameters={"count": 2}).ids()
+    assert s.show_port(sandbox, ids["group/0"])["network_id"] == ids["net"]
 
 
 @pytest.mark.fixes
 @pytest.mark.quick
-def test_only_the_member_with_something_unhealthy_is_updated(sandbox):
+def test_only_the_member_with_something_unhealthy_is_updated(heat, sandbox):
     stack = sandbox.create(group(2), files=member(secret=t.resource("OS::Heat::RandomString")))
     old = stack.ids()["group/1/inner/secret"]
     s.mark_unhealthy(stack, "group/1/inner/secret")
     assert updated(stack.update(group(3))) == ["1"] and stack.ids()["group/1/inner/secret"] != old
+    assert s.logged(heat, stack, "resource 1: as on stock Heat, because secret is CHECK_FAILED")
 
 
 @pytest.mark.parametrize("case", ["port", "wait handle", "scaling group"])
