@@ -14,7 +14,7 @@ class NoAnswer(Exception):
 
 
 def ask(plugin: Any, question: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    """Return the answer to a read-only call, or None if its client plugin says "not found"."""
+    """Return the answer to a call that is safe to repeat, or None if its client plugin says "not found"."""
 
     @tenacity.retry(stop=tenacity.stop_after_attempt(ATTEMPTS), wait=tenacity.wait_fixed(PAUSE_SECONDS))
     def attempt() -> Any:

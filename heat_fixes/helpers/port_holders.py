@@ -12,6 +12,7 @@ from heat_fixes.helpers.template_index import TemplateIndex
 
 # Nova detaches a port only in these states, from a server that is not locked and has no task.
 DETACHING_STATES = ("ACTIVE", "PAUSED", "SHUTOFF")
+TASK = "OS-EXT-STS:task_state"
 DETACHED = "it was taken from its server, and can be attached again"
 
 
@@ -34,7 +35,7 @@ def obstacle(port: Any, device_id: str, trunk_id: str | None = None) -> str | No
         return None
     owners = [] if holder and holder.keeps(port) else missing_it(port, device_id)
     if owners:
-        is_free = not device_id or (holder is not None and holder.leaves and _is_pliable(port, holder.row))
+        is_free = not device_id or (holder is not None and holder.leaves and _will_free(_in_nova(port, holder.row)))
         can_return = is_free and len(owners) == 1 and _is_pliable(port, owners[0]) and _has_heirs(port)
         return DETACHED if can_return else "it was detached from its server"
     return _obstacle_in(holder, port) if holder else None
@@ -53,7 +54,7 @@ def is_dropped(known: Any, row: Any) -> bool:
 
 def can_detach(server: Any) -> bool:
     details = server.to_dict()
-    is_busy = details.get("locked") or details.get("OS-EXT-STS:task_state")
+    is_busy = details.get("locked") or details.get(TASK)
     return details["status"] in DETACHING_STATES and not is_busy
 
 
@@ -77,6 +78,10 @@ def _is_pliable(port: Any, row: Any) -> bool:
     return server is not None and can_detach(server)
 
 
+def _will_free(server: Any) -> bool:
+    return server is None or can_detach(server) or server.to_dict().get(TASK) == "deleting"
+
+
 def _in_nova(port: Any, row: Any) -> Any:
     return patience.ask(port.client_plugin("nova"), port.client("nova").servers.get, row.physical_id)
 
@@ -93,11 +98,13 @@ def _obstacle_in(holder: Outlook, port: Any) -> str | None:
         return "what holds it is no server, and would not hand it on"
     server = _in_nova(port, holder.row)
     if server is None:
-        return "its server is gone"
+        # An update starts at once to delete what it drops, if nothing refers to that.
+        reply = patience.ask_neutron(port, "show_port", port.resource_id)
+        return None if holder.leaves and reply and not reply["port"]["device_id"] else "its server is gone"
     # Heat detaches a Nova server's ports before it replaces it, or fails, except in ERROR.
     stays_or_hands_on = "flavor" in holder.stored and server.status != "ERROR"
     if stays_or_hands_on and holder.keeps(port):
         return None
-    if not can_detach(server):
+    if not _will_free(server):
         return "its server may go, and Nova would not detach the port in its state"
     return None if _has_heirs(port) else "its next holder would not take it over"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any
 
 import tenacity
@@ -55,8 +56,8 @@ def give_back(port: Any) -> str | None:
     if device_id and not _detach(port, device_id, port.resource_id):
         return "it was taken from its server, and Nova does not detach it again"
     nova = port.client_plugin("nova")
-    with nova.ignore_conflict_and_not_found:
-        nova.interface_attach(owner.physical_id, port.resource_id)
+    with contextlib.suppress(patience.NoAnswer):  # Neutron tells how it went
+        patience.ask(nova, nova.interface_attach, owner.physical_id, port.resource_id)
     if _device_of(port, port.resource_id) != owner.physical_id:
         return "it was detached from its server, and Nova does not attach it again"
     LOG.changed(port, f"is attached to {owner.name} again")

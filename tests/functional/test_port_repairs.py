@@ -110,11 +110,13 @@ def test_a_new_server_gets_the_kept_port(sandbox, networks, name, change):
 
 
 def test_a_rename_that_fails_and_is_undone_leaves_the_old_server_its_port(sandbox, networks):
-    resources = s.member(networks)
+    # What refers to the old server keeps it from being deleted before the failure.
+    resources = {**s.member(networks), "user": t.resource("OS::Heat::Value", value=t.ref("server"))}
     stack = s.create_group(sandbox, 1, resources)
     before = addresses(stack)
     failure = t.resource("OS::Heat::TestResource", "renamed", fail=True)
     renamed = {**s.member(networks, with_server=False), "renamed": s.server(), "failure": failure}
+    renamed["user"] = t.resource("OS::Heat::Value", "failure", value=t.ref("renamed"))
     assert "Test Resource failed" in stack.start_update(files=s.member_file(renamed)).settle()["stack_status_reason"]
 
     assert addresses(stack.update(files=s.member_file(resources))) == before

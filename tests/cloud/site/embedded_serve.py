@@ -67,12 +67,27 @@ def heat_application():
     return application
 
 
+def forget_interfaces_with_their_guest():
+    """The fake driver remembers a deleted guest's ports, and refuses to attach them to another."""
+    from nova.virt.fake import FakeDriver
+
+    destroy = FakeDriver.destroy
+
+    def destroy_and_forget(driver, context, instance, network_info, *args, **kwargs):
+        for interface in network_info or ():
+            driver._interfaces.pop(interface["id"], None)
+        return destroy(driver, context, instance, network_info, *args, **kwargs)
+
+    FakeDriver.destroy = destroy_and_forget
+
+
 def nova_application():
     from nova.wsgi.osapi_compute import application
 
     if without_broker():
         from nova import service
 
+        forget_interfaces_with_their_guest()
         for name in ("conductor", "scheduler", "compute"):
             service.Service.create(binary=f"nova-{name}", topic=name).start()
     return application
