@@ -24,9 +24,6 @@ class StaysAttached(resource.Resource):
     def parse_live_resource_data(self, resource_properties: Any, resource_data: Any) -> Any:
         observed = super().parse_live_resource_data(resource_properties, resource_data)
         with LOG.guard(self):
-            for key in NEVER_NONE:
-                if resource_properties.get(key) is None:
-                    observed.pop(key, None)
             attached = resource_data["device_id"] and resource_data["device_owner"].startswith("compute:")
             if attached and not resource_properties[self.DEVICE_ID]:
                 novas = [
@@ -36,6 +33,12 @@ class StaysAttached(resource.Resource):
                     LOG.changed(self, "stays on its server; left alone " + ", ".join(novas))
                 return {key: value for key, value in observed.items() if key not in novas}
         return observed
+
+    def _update_properties_with_live_state(self, resource_properties: Any, live_properties: Any) -> None:
+        with LOG.guard(self):
+            unset = [key for key in NEVER_NONE if resource_properties.get(key) is None]
+            live_properties = {key: value for key, value in live_properties.items() if key not in unset}
+        super()._update_properties_with_live_state(resource_properties, live_properties)
 
 
 class KeepsInterfaces(resource.Resource):
