@@ -1,6 +1,6 @@
 """Run Heat's own integration tests of groups, previews, nested stacks and updates, as a gate job would.
 
-This needs the embedded cloud: python -m tests.cloud -- python -m tests.heat_integration [PYTEST ARGUMENTS]
+This needs the embedded cloud: python -m tests.cloud -- python -m tests.heat_integration [PATTERN...]
 """
 
 import configparser
@@ -16,6 +16,10 @@ from tests.cloud.processes import SITE, exit_cleanly
 
 MODULES = """autoscaling create_update heat_autoscaling instance_group nested_get_attr preview_update resource_chain
 resource_group simultaneous_update template_resource update_restricted""".split()
+LEFT_OUT = {
+    "test_stack_update_flavor_volume": "it needs Cinder",
+    "test_resource_group_zero_novalidate": "stock Heat 27 fails it here too, with the same wording of the error",
+}
 
 
 def write_tempest_conf(cloud):
@@ -42,14 +46,20 @@ def main():
     cloud = Cloud(os.environ["EMBEDDED_CLOUD"])
     write_tempest_conf(cloud)
     directory = Path(importlib.util.find_spec("heat_integrationtests").origin).with_name("functional")
-    files = [directory / f"test_{name}.py" for name in MODULES]
-    variables = {**os.environ, "TEMPEST_CONFIG_DIR": str(cloud.directory), "PYTHONPATH": str(SITE)}
+    variables = {
+        **os.environ,
+        "TEMPEST_CONFIG_DIR": str(cloud.directory),
+        "PYTHONPATH": str(SITE),
+        "PYTHON": sys.executable,
+    }
     # The catalog's orchestration service is the Heat with the package.
     heat = Heat(cloud, "heat")
-    pytest = [sys.executable, "-m", "pytest", "--numprocesses", "8", "--dist", "worksteal", "-rfEs"]
-    failed = subprocess.call([*pytest, *files, *sys.argv[1:]], env=variables, cwd=cloud.directory)
+    stestr = [sys.executable, "-m", "stestr", "--test-path", directory, "--top-dir", directory.parents[1]]
+    chosen = sys.argv[1:] or [rf"\.test_{name}\." for name in MODULES]
+    options = ["--concurrency", "8", "--exclude-regex", "|".join(LEFT_OUT)]
+    failed = subprocess.call([*stestr, "run", *options, *chosen], env=variables, cwd=cloud.directory)
     errors = [line for line in heat.log().splitlines() if " ERROR heat_fixes " in line]
-    print(*errors, sep="\n")
+    print(*errors, *(f"Left out {name}: {reason}" for name, reason in LEFT_OUT.items()), sep="\n")
     return bool(failed or errors)
 
 

@@ -131,15 +131,19 @@ def test_with_the_package_and_a_pinned_mac_address(heat, stock_heat, stock, netw
 
 @pytest.mark.parametrize("kind", KINDS[:2])
 def test_without_the_package(stock_heat, stock, networks, tmp_path, kind):
+    member, top = tmp_path / "member.yaml", tmp_path / "top.yaml"
+    # As the command would have created it: with the member's URL for a type.
+    template = json.loads(json.dumps(group_of(kind, 2)[0]).replace(member.name, member.as_uri()))
+    stack = stock.create(template, files={member.as_uri(): member_file(networks)[member.name]})
+    before = addresses(stack)
     if kind == "AutoScalingGroup":
-        stack, before = damaged_by_a_signal(stock, networks, 2)
+        s.scale_up(stack, "UPDATE_FAILED")
+        s.wait_for_workers(stack)
     else:
-        stack = stock.create(s.group_template(2), files=member_file(networks))
-        before = addresses(stack)
         s.fail_update(stack, parameters={"count": 3})
-    (tmp_path / "member.yaml").write_text(member_file(networks, replacement_policy="AUTO")["member.yaml"])
-    (tmp_path / "top.yaml").write_text(json.dumps(group_of(kind, 3)[0]))
+    member.write_text(member_file(networks, replacement_policy="AUTO")[member.name])
+    top.write_text(json.dumps(group_of(kind, 3)[0]))
 
-    follow("Without the package", stock_heat, stack, tmp_path / "top.yaml")
+    follow("Without the package", stock_heat, stack, top)
 
     assert before.items() < addresses(stack).items() and findings(stock_heat, stack) == []
