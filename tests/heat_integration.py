@@ -23,15 +23,17 @@ LEFT_OUT = {
 
 
 def write_tempest_conf(cloud):
-    network = "heat-integration"
+    network = flavor = "heat-integration"
     neutron = cloud.connect("demo").network
     if not neutron.find_network(network):
         neutron.create_subnet(network_id=neutron.create_network(name=network).id, cidr="10.8.0.0/24", ip_version=4)
+        cloud.call("POST", "nova", "/v2.1/flavors", json={"flavor": {"name": flavor, "ram": 32, "vcpus": 1, "disk": 1}})
     config = configparser.RawConfigParser()
     config["heat_plugin"] = {
         **cloud.credentials("demo"),
         **{f"admin_{key}": cloud.credentials()[key] for key in ("username", "password", "project_name")},
-        **dict.fromkeys(["instance_type", "minimal_instance_type"], FLAVOR),
+        "instance_type": FLAVOR,
+        "minimal_instance_type": flavor,
         "minimal_image_ref": IMAGE,
         "fixed_network_name": network,
         "region": "RegionOne",

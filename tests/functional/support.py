@@ -52,9 +52,10 @@ def scaling_template(count, member_type="member.yaml", **properties):
 
 def scale_up(stack, outcome="UPDATE_COMPLETE"):
     group = stack.nested("group")
-    members = set(group.template()["resources"])
+    events = group.path + "/events"
+    seen = len(stack.sandbox.heat("GET", events)["events"])
     stack.sandbox.heat("POST", stack.path + "/resources/up/signal")
-    eventually(lambda: set(group.template()["resources"]) != members)
+    eventually(lambda: len(stack.sandbox.heat("GET", events)["events"]) > seen)
     group.expect(outcome)
     # Heat refuses to touch the group until it has noted the end of the scaling.
     metadata = stack.path + "/resources/group/metadata"

@@ -191,6 +191,7 @@ GROUPS = {
 
 
 @pytest.mark.fixes
+@pytest.mark.convergence  # the legacy engine's own update goes on with the old outputs
 @pytest.mark.parametrize("kind", GROUPS)
 def test_a_change_reaches_the_users_of_a_group_through_its_members_outputs(sandbox, kind):
     def request(in_file, by_default):
