@@ -6,7 +6,6 @@ from heat_fixes.probes import Sandbox
 from heat_fixes.probes import templates as t
 from tests.functional import support as s
 
-pytestmark = pytest.mark.fixes
 NAME = t.param("name")
 FILES = t.files(
     member=t.hot(
@@ -44,6 +43,7 @@ def assert_on_own_network(stack):
     return ports
 
 
+@pytest.mark.fixes
 @pytest.mark.parametrize(
     "shape", [pytest.param("parameter", marks=pytest.mark.quick), *sorted(set(USERS) - {"parameter"})]
 )
@@ -66,6 +66,7 @@ def test_heat_stores_the_name_and_removal_replaces_nothing(sandbox, stock):
     stack.delete()
 
 
+@pytest.mark.fixes
 def test_a_signal_adds_a_member_on_the_right_one_of_two_namesakes(sandbox):
     source = template(USERS["scaling group"])
     source["resources"]["up"] = s.scaling_template(1)["resources"]["up"]
@@ -75,6 +76,7 @@ def test_a_signal_adds_a_member_on_the_right_one_of_two_namesakes(sandbox):
     assert len(assert_on_own_network(stack)) == 2
 
 
+@pytest.mark.fixes
 @pytest.mark.convergence
 def test_renaming_the_network_in_a_rolling_update_replaces_nothing(sandbox):
     rolling = {**USERS["parameter"], "update_policy": {"rolling_update": {"max_batch_size": 1}}}
@@ -82,6 +84,7 @@ def test_renaming_the_network_in_a_rolling_update_replaces_nothing(sandbox):
     assert stack.ids() == stack.update(parameters={"name": Sandbox.unique("new")}).ids()
 
 
+@pytest.mark.fixes
 def test_replacing_the_network_replaces_the_members_ports(sandbox):
     stack = sandbox.create(template(USERS["parameter"]), files=FILES)
     before = assert_on_own_network(stack)
@@ -90,6 +93,7 @@ def test_replacing_the_network_replaces_the_members_ports(sandbox):
     assert assert_on_own_network(stack.update()) != before
 
 
+@pytest.mark.fixes
 def test_each_member_names_its_own_network_by_its_index(sandbox):
     name, resources = Sandbox.unique("name"), {}
     for index in "01":
