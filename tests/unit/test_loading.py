@@ -6,6 +6,7 @@ OWNERS = """
 for name in ("OS::Neutron::Port", "OS::Nova::Server"):
     print(">", name, [base.__module__ for base in registry.get_class(name).__mro__])
 """
+SERVERS = "AWS::EC2::Instance, OS::Nova::Server"
 RIVAL = """
 from heat.engine.resources.openstack.neutron import port
 class Port(port.Port): pass
@@ -70,7 +71,7 @@ def test_broken_fixes_are_left_out_and_the_others_load(site):
 def test_another_plugin_keeps_its_type(site):
     (site.plugins / "vendor.py").write_text(RIVAL)
     log = site.start_engine(OWNERS)
-    said = f"displaced on OS::Neutron::Port, where the plugin {site.plugins}/vendor.py won; active on OS::Nova::Server"
+    said = f"displaced on OS::Neutron::Port, where the plugin {site.plugins}/vendor.py won; active on {SERVERS}"
     assert f"WARNING heat_fixes keep_group_ports: {said}" in log
     assert "> OS::Neutron::Port ['heat.engine.plugins.vendor'" in log and "> OS::Nova::Server ['heat_fixes." in log
     code, checks = site.status()
