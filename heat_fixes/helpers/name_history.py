@@ -11,7 +11,7 @@ import re
 import weakref
 from typing import Any, Iterator, Mapping
 
-from heat_fixes.helpers import ancestors, database, patience
+from heat_fixes.helpers import ancestors, database, patience, predictions
 from heat_fixes.helpers.references import FLAVOR, IMAGE, KEY_PAIR
 from heat_fixes.helpers.template_index import Name, TemplateIndex
 
@@ -64,8 +64,10 @@ class NameHistory:
         return [each for stack_id in ids for each in database.generations(stack_id)]
 
     def _predecessors(self, successor: str | None) -> list[str]:
+        if successor == predictions.UNKNOWN:
+            return self.created_by_stack  # a dry run's replacement, which differs from whatever is in use
         if self.resource.stack.status != self.resource.stack.IN_PROGRESS:
-            return []  # a dry run's replacements have no IDs yet
+            return []
         return [each for ids in self._generations if successor in ids for each in ids if each != successor]
 
     def _namesakes(self, kind: str, text: str) -> list[str]:

@@ -222,6 +222,7 @@ def test_replacing_a_network_that_somebody_renamed_replaces_what_names_it(sandbo
     stack = sandbox.create(t.hot(net=t.neutron("Net", name=name), subnet=subnet))
     sandbox.neutron("PUT", "/networks/" + stack.ids()["net"], {"network": {"name": "renamed"}})
     s.mark_unhealthy(stack, "net")
+    assert s.listed(stack.dry_run()) == {"net": "replaced", "subnet": "replaced"}
     ids = stack.update().ids()
     assert sandbox.neutron("GET", "/subnets/" + ids["subnet"])["subnet"]["network_id"] == ids["net"]
 
