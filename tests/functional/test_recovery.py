@@ -87,8 +87,9 @@ def test_with_the_package_after_a_failed_resize(heat, stock_heat, stock, network
 @pytest.mark.quick
 def test_the_next_signal_counts_and_keeps_the_members(sandbox, stock, networks):
     stack, before = damaged_by_a_signal(stock, networks, 2)
-    # The legacy engine does not finish the member that the failed scaling was adding.
-    added = [row["resource_status"] for row in stack.resources("member.yaml").values()].count("CREATE_COMPLETE")
+    # The failure may have cut short the member that the scaling was adding.
+    new = [row for path, row in stack.resources("member.yaml").items() if f"{path}/port" not in before]
+    added = sum(not row["resource_status"].endswith("FAILED") for row in new)
     s.scale_up(s.through(sandbox, stack))
     after = addresses(stack)
     assert len(after) == 2 + added + 1 and before.items() < after.items()

@@ -72,6 +72,7 @@ def test_another_plugin_keeps_its_type(site):
     (site.plugins / "vendor.py").write_text(RIVAL)
     log = site.start_engine(OWNERS)
     said = f"displaced on OS::Neutron::Port, where the plugin {site.plugins}/vendor.py won; active on {SERVERS}"
+    said += "; wraps GroupInspector._get_member_data in Heat's core"
     assert f"WARNING heat_fixes keep_group_ports: {said}" in log
     assert "> OS::Neutron::Port ['heat.engine.plugins.vendor'" in log and "> OS::Nova::Server ['heat_fixes." in log
     code, checks = site.status()
