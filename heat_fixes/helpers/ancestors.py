@@ -57,16 +57,16 @@ def meaning(resource: Any, trail: Trail, name: Name) -> Named | None:
             target = index.lends(nested, name)
             return Named(stack, target) if target and _is_on(stack, index, target, beside) else None
         # A rolling update passes over some members while they still have the name from before.
-        renamed = formerly(stack, name) if stack.status == stack.IN_PROGRESS else None
+        renamed = formerly(stack, name.reference.kind, name.text) if stack.status == stack.IN_PROGRESS else None
         if renamed and renamed in index.resources and not index.gives(nested, name):
             return Named(stack, renamed)
     return None
 
 
-def formerly(stack: Any, name: Name) -> str | None:
+def formerly(stack: Any, kind: str, text: str) -> str | None:
     """Return the resource that had a name before the running update of a convergence stack."""
     index = TemplateIndex.stored(stack, stack.prev_raw_template_id) if stack.convergence else None
-    return index.named(name.reference.kind, name.text) if index else None
+    return index.named(kind, text) if index else None
 
 
 def _may_have_names(tmpl: Any) -> bool:

@@ -97,10 +97,10 @@ def current_row(stack_id: str, name: str, template_id: int) -> Any:
 
 def physical_ids(stack_id: str) -> list[str]:
     """Return what a stack has created, with the resources that it is replacing."""
-    return [each for ids in generations(stack_id) for each in ids]
+    return [each for ids in generations(stack_id).values() for each in ids]
 
 
-def generations(stack_id: str) -> list[list[str]]:
+def generations(stack_id: str) -> dict[str, list[str]]:
     """Return the physical IDs of each of a stack's resources, oldest first. One that is being replaced has several."""
     backups = fetch(sqlalchemy.select(STACK.c.id).where(STACK.c.owner_id == stack_id, STACK.c.backup))
     stacks = RESOURCE.c.stack_id.in_([stack_id, *(backup.id for backup in backups)])
@@ -108,7 +108,7 @@ def generations(stack_id: str) -> list[list[str]]:
     by_name: dict[str, list[str]] = {}
     for name, physical_id in fetch(query.order_by(RESOURCE.c.id)):
         by_name.setdefault(name, []).append(physical_id)
-    return list(by_name.values())
+    return by_name
 
 
 def _in_tree(root_stack_id: str) -> Any:

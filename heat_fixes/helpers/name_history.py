@@ -32,7 +32,7 @@ class NameHistory:
             return None  # their names are unique and cannot be changed
         namesakes = self._namesakes(kind, text)
         # What the successor replaces may have been renamed behind Heat's back.
-        candidates = [*namesakes, *self._predecessors(successor)]
+        candidates = [*namesakes, *self._predecessors(successor), *self._dropped_bearers(kind, text)]
         if candidates == [successor]:
             return successor
         in_use = [each for each in [*candidates, successor] if each and each in self._ids_in_use]
@@ -40,11 +40,7 @@ class NameHistory:
 
     def was_own(self, name: Name) -> bool:
         """Return whether the templates from before this update had a resource of that name."""
-        resource = self.resource
-        index = TemplateIndex.stored(resource.stack, resource.current_template_id)
-        if index and index.named(name.reference.kind, name.text):
-            return True
-        return any(ancestors.formerly(stack, name) for stack, _ in ancestors.above(resource.stack))
+        return any(self._former_bearer(stack, name.reference.kind, name.text) for stack in self._stacks)
 
     def has_namesake_outside(self, kind: str, text: str) -> bool:
         if kind in (FLAVOR, KEY_PAIR):
@@ -54,21 +50,46 @@ class NameHistory:
     @functools.cached_property
     def created_by_stack(self) -> list[str]:
         """Return the IDs of all that the resource's stack has made, and the stacks above it."""
-        return [each for ids in self._generations for each in ids]
+        return [each for by_name in self._generations for ids in by_name.values() for each in ids]
 
     @functools.cached_property
-    def _generations(self) -> list[list[str]]:
-        stacks = [self.resource.stack, *(stack for stack, _ in ancestors.above(self.resource.stack))]
+    def _stacks(self) -> list[Any]:
+        return [self.resource.stack, *(stack for stack, _ in ancestors.above(self.resource.stack))]
+
+    @functools.cached_property
+    def _generations(self) -> list[dict[str, list[str]]]:
         # The copy of a stack that an update validates has its ID only as a parameter.
-        ids = [stack.id or stack.parameters[stack.parameters.PARAM_STACK_ID] for stack in stacks]
-        return [each for stack_id in ids for each in database.generations(stack_id)]
+        ids = [stack.id or stack.parameters[stack.parameters.PARAM_STACK_ID] for stack in self._stacks]
+        return [database.generations(stack_id) for stack_id in ids]
 
     def _predecessors(self, successor: str | None) -> list[str]:
         if successor == predictions.UNKNOWN:
             return self.created_by_stack  # a dry run's replacement, which differs from whatever is in use
         if self.resource.stack.status != self.resource.stack.IN_PROGRESS:
             return []
-        return [each for ids in self._generations if successor in ids for each in ids if each != successor]
+        for by_name in self._generations:
+            for ids in by_name.values():
+                if successor in ids:
+                    return [each for each in ids if each != successor]
+        return []
+
+    def _dropped_bearers(self, kind: str, text: str) -> list[str]:
+        """Return the IDs of the resources that had a name, and that the running update drops or renames."""
+        if self.resource.stack.status != self.resource.stack.IN_PROGRESS:
+            return []
+        found = []
+        for stack, by_name in zip(self._stacks, self._generations):
+            dropped = set(by_name) - stack.defn.enabled_rsrc_names()
+            bearer = self._former_bearer(stack, kind, text) if dropped else None
+            if bearer and bearer in dropped:
+                found += by_name[bearer]
+        return found
+
+    def _former_bearer(self, stack: Any, kind: str, text: str) -> str | None:
+        if stack is not self.resource.stack:
+            return ancestors.formerly(stack, kind, text)
+        index = TemplateIndex.stored(stack, self.resource.current_template_id)
+        return index.named(kind, text) if index else None
 
     def _namesakes(self, kind: str, text: str) -> list[str]:
         resource, stack = self.resource, self.resource.stack

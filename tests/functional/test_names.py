@@ -227,6 +227,15 @@ def test_replacing_a_network_that_somebody_renamed_replaces_what_names_it(sandbo
     assert sandbox.neutron("GET", "/subnets/" + ids["subnet"])["subnet"]["network_id"] == ids["net"]
 
 
+@pytest.mark.fixes
+def test_a_network_that_somebody_renamed_gives_way_to_another_resource_of_its_name(sandbox, name):
+    network, subnet = t.neutron("Net", name=name), t.neutron("Subnet", network=name, cidr="10.0.0.0/24")
+    stack = sandbox.create(t.hot(net=network, subnet=subnet))
+    sandbox.neutron("PUT", "/networks/" + stack.ids()["net"], {"network": {"name": "renamed"}})
+    ids = stack.update(t.hot(successor=network, subnet=subnet)).ids()
+    assert sandbox.neutron("GET", "/subnets/" + ids["subnet"])["subnet"]["network_id"] == ids["successor"]
+
+
 @pytest.fixture
 def made_on_stock(stock, name):
     """Stock Heat accepts the name once the network exists."""
