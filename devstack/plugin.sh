@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 # shellcheck shell=bash
 # DevStack sources this file once for each phase, so it must never call exit.
 

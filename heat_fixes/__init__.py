@@ -1,9 +1,10 @@
+# SPDX-License-Identifier: Apache-2.0
 """Resource plugins that repair OpenStack Heat in place.
 
-A package with a fix of its own needs `Fix` and `FixLog`, and `heat_fixes.probes` for its probe.
+A package with a fix of its own needs these names, and the modules `probes`, `runs` and `stand_ins`.
 """
 
-from heat_fixes.fix import Fix
+from heat_fixes.fix import Case, DataKey, Findings, Fix, Origin, passive
 from heat_fixes.fix_log import FixLog
 
-__all__ = ["Fix", "FixLog"]
+__all__ = ["Case", "DataKey", "Findings", "Fix", "FixLog", "Origin", "passive"]

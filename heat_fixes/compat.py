@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """What differs between releases of Heat, found by looking at the code."""
 
 from __future__ import annotations

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Find the installed fixes."""
 
 from __future__ import annotations
@@ -26,3 +27,8 @@ def installed() -> dict[str, Fix | BaseException]:
             fix = error
         fixes[entry_point.name] = fix
     return fixes
+
+
+def fixes() -> dict[str, Fix]:
+    """Return those that could be imported."""
+    return {name: fix for name, fix in installed().items() if isinstance(fix, Fix)}

@@ -1,34 +1,128 @@
+# SPDX-License-Identifier: Apache-2.0
 """What an entry point in `heat_fixes.fixes` names."""
 
 from __future__ import annotations
 
 import dataclasses
-from typing import Any, Callable, Mapping, Sequence
+import types
+from typing import TYPE_CHECKING, Any, Callable, Iterable, Mapping, Sequence, Tuple, TypeVar, Union
+
+if TYPE_CHECKING:
+    from heat_fixes.cli.stored_stacks import StoredStack
+    from heat_fixes.heat_classes import Schema
+
+# "module:Class.name". Where releases differ, a tuple of those, of which the first that exists counts.
+Path = Union[str, Tuple[str, ...]]
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+@dataclasses.dataclass(frozen=True)
+class Origin:
+    """Where a fix comes from. The last two stay None for as long as upstream has the bug."""
+
+    bug: str
+    change: str | None = None
+    first_release: str | None = None
+
+    def __str__(self) -> str:
+        if self.change is None:
+            return f"{self.bug}; not fixed upstream"
+        return f"{self.bug}; fixed upstream by {self.change}, first released in {self.first_release or 'no Heat yet'}"
+
+
+@dataclasses.dataclass(frozen=True)
+class DataKey:
+    """A key of a resource's data, and the method of Heat's that spells it out."""
+
+    key: str
+    spelt_in: str
+
+
+@dataclasses.dataclass(frozen=True)
+class Case:
+    """One thing that `scan` can say of a resource.
+
+    :param kind: "damaged", "exposed" or "differs".
+    :param advice: What it means, and what to do.
+    :param depends: The stack has come to depend on the fix, so `disable` warns.
+    """
+
+    kind: str
+    advice: str
+    depends: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
+class Findings:
+    """What `scan` reports for a fix.
+
+    :param find: Gets each stack in the database, and yields a resource's name with the name of its case.
+    :param data_keys: The keys of resource data that `find` reads. No others are loaded.
+    """
+
+    cases: Mapping[str, Case]
+    find: Callable[[StoredStack], Iterable[tuple[str, str]]]
+    data_keys: Sequence[str] = ()
 
 
 @dataclasses.dataclass(frozen=True)
 class Fix:
     """A repair of Heat. The entry point's name is the name of the fix and of its switch.
 
+    Mixins, wrappers and schemas apply in the order of the fixes' names, the first outermost.
+
     :param summary: One sentence, for the sample config.
-    :param mixins: A mixin for each resource type. A type that this Heat lacks is passed over.
-        Each method of a mixin must exist in the stock class, or the fix is unsupported.
+    :param mixins: A mixin for each resource type. Each of its methods must exist in the stock class, and be called
+        alike, or the fix is unsupported.
     :param adds: The methods of the mixins that the stock classes need not have.
-    :param wrappers: For code that no registered type reaches: a function for each
-        "module:Class.method" of Heat's core. It gets the original method, then its arguments.
-    :param requires: Other names of Heat's that the fix leans on, as "module:Class.name".
-    :param needed: Whether this Heat still has the bug.
+    :param wrappers: For code that no registered type reaches: a function for each path in Heat's core. It gets the
+        original function, and then what that takes: `self` for a method or a property, `cls` for a class method.
+    :param requires: All else that the fix leans on: paths, data keys, and modules, which stand for their `REQUIRES`.
+    :param needed: Whether this Heat still has the bug. It is asked first, before any fix is installed.
     :param default: The switch's default.
     :param convergence_only: It leaves the legacy engine's stacks alone, which `status` points out.
     :param probes: Where `heat-fixes verify` finds the list of probes, as "module:name".
+    :param origin: The bug, and upstream's fix for it.
+    :param schemas: For each type, a function for each path of a property, such as "networks.*.port". It gets a copy
+        of that property's schema, or None for a new one, and returns the schema to use.
+    :param optional_types: The types that some releases lack. Any other that is lacking is reported.
+    :param needs: Other fixes, without which this one does not load, unless this Heat has no need of them.
+    :param borrows: For each fix whose logic this one runs whatever that fix's switch says: what it runs, and when.
+    :param findings: What `scan` reports.
+    :param security: It fails closed: its guard refuses the request, and `status` fails if it is needed and not active.
     """
 
     summary: str
     mixins: Mapping[str, type] = dataclasses.field(default_factory=dict)
     adds: Sequence[str] = ()
-    wrappers: Mapping[str, Callable[..., Any]] = dataclasses.field(default_factory=dict)
-    requires: Sequence[str] = ()
+    wrappers: Mapping[Any, Callable[..., Any]] = dataclasses.field(default_factory=dict)
+    requires: Sequence[Path | DataKey | types.ModuleType] = ()
     needed: Callable[[], bool] = lambda: True
     default: bool = True
     convergence_only: bool = False
     probes: str | None = None
+    origin: Origin | None = None
+    schemas: Mapping[str, Mapping[str, Callable[[Schema], Schema]]] = dataclasses.field(default_factory=dict)
+    optional_types: Sequence[str] = ()
+    needs: Sequence[str] = ()
+    borrows: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    findings: Findings | None = None
+    security: bool = False
+
+    @property
+    def types(self) -> list[str]:
+        return sorted({*self.mixins, *self.schemas})
+
+    @property
+    def can_be_depended_on(self) -> bool:
+        cases = self.findings.cases.values() if self.findings else ()
+        return any(case.depends for case in cases)
+
+
+def passive(hook: Method) -> Method:
+    """Mark an override or a wrapper of an update hook that gives an unchanged resource nothing to do.
+
+    Without the mark, a fix that leaves idle resources out of an update takes each one with this hook for busy.
+    """
+    vars(hook)["is_passive"] = True
+    return hook

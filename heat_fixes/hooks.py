@@ -1,13 +1,15 @@
+# SPDX-License-Identifier: Apache-2.0
 """Check that this Heat has what a fix leans on."""
 
 from __future__ import annotations
 
 import functools
 import inspect
-from typing import Any, Callable, Iterator
+import types
+from typing import Any, Iterable, Iterator
 
-from heat_fixes import stock
-from heat_fixes.fix import Fix
+from heat_fixes import schemas, signatures, stock
+from heat_fixes.fix import DataKey, Fix, Path
 
 
 def locate(path: str) -> tuple[Any, str]:
@@ -16,36 +18,77 @@ def locate(path: str) -> tuple[Any, str]:
     package, _, leaf = module.rpartition(".")
     *holders, name = dotted.split(".")
     # `from package import leaf`, for the reason given in stock.classes().
-    return functools.reduce(getattr, [leaf, *holders], __import__(package, fromlist=[leaf])), name
+    root = __import__(package, fromlist=[leaf])
+    return functools.reduce(getattr, [leaf, *holders], root), name
+
+
+def choose(path: Path) -> str | None:
+    """Return the spelling of a path that this Heat has, if any."""
+    return next(filter(_exists, _spellings(path)), None)
 
 
 def missing(fix: Fix) -> list[str]:
-    """Return the names that this Heat lacks, or calls with other arguments than the fix takes."""
-    present = {name: mixin for name, mixin in fix.mixins.items() if name in stock.classes()}
-    lacking = [] if present else list(fix.mixins)
-    for name, mixin in present.items():
-        cls = stock.classes()[name]
-        for method, override in _methods(mixin, cls):
-            if method not in fix.adds and not _accepts(override, getattr(cls, method, None)):
-                lacking.append(f"{cls.__name__}.{method}")
+    """Return the names that this Heat lacks, or calls otherwise than the fix takes them."""
+    present = [name for name in fix.types if name in stock.classes()]
+    lacking = [] if present else list(fix.types)
+    for name in present:
+        lacking += _missing_in_class(fix, name)
     for path, wrapper in fix.wrappers.items():
-        if not (_exists(path) and _accepts(functools.partial(wrapper, None), getattr(*locate(path)))):
-            lacking.append(path)
-    return lacking + [path for path in fix.requires if not _exists(path)]
+        lacking += _missing_for_wrapper(path, wrapper)
+    for requirement in requirements(fix.requires):
+        lacking += _missing_requirement(requirement)
+    return list(dict.fromkeys(lacking))
 
 
-def _methods(mixin: type, cls: type) -> Iterator[tuple[str, Callable[..., Any]]]:
+def requirements(declared: Iterable[Path | DataKey | types.ModuleType]) -> Iterator[Path | DataKey]:
+    """Yield a fix's requirements, with those of each module in its place."""
+    for each in declared:
+        if isinstance(each, types.ModuleType):
+            yield from requirements(each.REQUIRES)
+        else:
+            yield each
+
+
+def _missing_in_class(fix: Fix, type_name: str) -> Iterator[str]:
+    cls = stock.classes()[type_name]
+    for path in fix.schemas.get(type_name, ()):
+        if not schemas.has_room_for(cls.properties_schema, path):
+            yield f"the property above {path} in {type_name}"
+    for name, ours in _methods(fix.mixins.get(type_name, object), cls):
+        theirs = inspect.getattr_static(cls, name, None)
+        if theirs is None and name not in fix.adds:
+            yield f"{cls.__name__}.{name}"
+        elif name not in fix.adds and not signatures.can_override(ours, theirs):
+            yield f"{cls.__name__}.{name} {signatures.AS_CALLED}"
+
+
+def _methods(mixin: type, cls: type) -> Iterator[tuple[str, Any]]:
     for base in mixin.__mro__:
-        if base not in cls.__mro__:
-            yield from ((name, value) for name, value in vars(base).items() if inspect.isfunction(value))
+        if base in cls.__mro__:
+            continue
+        for name, value in vars(base).items():
+            if isinstance(value, signatures.METHOD_KINDS):
+                yield name, value
 
 
-def _accepts(ours: Callable[..., Any], theirs: Any) -> bool:
-    try:
-        inspect.signature(ours).bind(*inspect.signature(theirs).parameters)
-    except TypeError:
-        return False
-    return True
+def _missing_for_wrapper(path: Path, wrapper: Any) -> Iterator[str]:
+    chosen = choose(path)
+    if chosen is None:
+        yield " or ".join(_spellings(path))
+    elif not signatures.can_wrap(wrapper, inspect.getattr_static(*locate(chosen), None)):
+        yield f"{chosen} {signatures.AS_CALLED}"
+
+
+def _missing_requirement(requirement: Path | DataKey) -> Iterator[str]:
+    if isinstance(requirement, DataKey):
+        if not _spells_out(requirement.spelt_in, requirement.key):
+            yield f"the data key {requirement.key} in {requirement.spelt_in}"
+    elif choose(requirement) is None:
+        yield " or ".join(_spellings(requirement))
+
+
+def _spellings(path: Path) -> tuple[str, ...]:
+    return (path,) if isinstance(path, str) else path
 
 
 def _exists(path: str) -> bool:
@@ -56,3 +99,10 @@ def _exists(path: str) -> bool:
     # An instance attribute shows only in the constructor that sets it.
     constructor = getattr(holder.__init__, "__code__", None)
     return hasattr(holder, name) or name in getattr(constructor, "co_names", ())
+
+
+def _spells_out(path: str, text: str) -> bool:
+    if not _exists(path):
+        return False
+    function = inspect.unwrap(getattr(*locate(path)))
+    return text in (*function.__code__.co_consts, *(function.__defaults__ or ()))

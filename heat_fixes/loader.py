@@ -1,118 +1,142 @@
-"""Decide which fixes an engine gets, hand their classes to Heat, and log the result."""
+# SPDX-License-Identifier: Apache-2.0
+"""Install the fixes that an engine gets, hand their classes to Heat, and log the result."""
 
 from __future__ import annotations
 
-import dataclasses
-import enum
+import collections
 import functools
 import logging
-from typing import Any, Callable
+from typing import TYPE_CHECKING, Any, Callable, Iterable, Mapping
 
-from heat_fixes import composition, discovery, hooks, opts, rivals, stock, wrappers
+from heat_fixes import composition, discovery, judgement, opts, rivals, wrappers
 from heat_fixes.fix import Fix
 from heat_fixes.fix_log import LOG
+from heat_fixes.judgement import State, Verdict
+
+if TYPE_CHECKING:
+    from heat_fixes.heat_classes import Environment
+
+__all__ = ["LAST_STEP", "LOG_LEVELS", "State", "Verdict", "resource_mapping", "verdicts"]
 
 # Heat calls this last while it fills the registry, so only then is it known who won each type.
 LAST_STEP = "heat.engine.environment:read_global_environment"
-
-
-class State(enum.Enum):
-    ACTIVE = "active"
-    OFF = "switched off"
-    NOT_NEEDED = "not needed on this Heat"
-    UNSUPPORTED = "unsupported by this Heat"
-    DISPLACED = "displaced"
-    BROKEN = "left out"
-
-
-@dataclasses.dataclass
-class Verdict:
-    state: State
-    cause: str = ""
-    types: list[str] = dataclasses.field(default_factory=list)
-    wrapped: list[str] = dataclasses.field(default_factory=list)
-    winners: dict[str, str] = dataclasses.field(default_factory=dict)
-
-    def displace(self, name: str, winner: str) -> None:
-        self.types.remove(name)
-        self.winners[name] = winner
-        self.state = State.DISPLACED
-
-    def __str__(self) -> str:
-        parts = [f"{self.state.value}: {self.cause}"] if self.cause else []
-        parts += [f"displaced on {name}, where {winner} won" for name, winner in self.winners.items()]
-        if self.types:
-            parts.append("active on " + ", ".join(self.types))
-        if self.wrapped:
-            parts.append(("" if parts else "active; ") + "wraps " + ", ".join(self.wrapped) + " in Heat's core")
-        return "; ".join(parts) or self.state.value
-
-
-LOG_LEVELS = {State.UNSUPPORTED: logging.WARNING, State.DISPLACED: logging.WARNING, State.BROKEN: logging.ERROR}
-verdicts: dict[str, Verdict] = {}  # empty until Heat loads the package
+LOG_LEVELS = {
+    State.UNSUPPORTED: logging.WARNING,
+    State.DISPLACED: logging.WARNING,
+    State.PARTIAL: logging.WARNING,
+    State.UNMET: logging.WARNING,
+    State.BROKEN: logging.ERROR,
+}
+# Heat is the caller of resource_mapping, so `status` can get no return value. This is empty until then.
+verdicts: dict[str, Verdict] = {}
 
 
 @functools.lru_cache(maxsize=None)
 def resource_mapping() -> dict[str, type]:
     opts.register()
-    claims = rivals.plugins()
-    mixins: dict[str, list[type]] = {}
-    classes: dict[str, type] = {}
     for name, fix in discovery.installed().items():
-        try:
-            verdict = _judge(name, fix)
-            if verdict.state is State.ACTIVE and isinstance(fix, Fix):
-                # Overrides do not compose, and the operator's other plugin was there first.
-                for claimed in [each for each in verdict.types if each in claims]:
-                    verdict.displace(claimed, f"the plugin {claims[claimed]}")
-                extended = {**mixins, **{each: [*mixins.get(each, ()), fix.mixins[each]] for each in verdict.types}}
-                composed = composition.compose(extended)
-                wrappers.install(fix.wrappers)
-                mixins, classes = extended, composed
-        except Exception as error:
-            verdict = Verdict(State.BROKEN, f"{type(error).__name__}: {error}")
-        verdicts[name] = verdict
-
-    classes = {name: cls for name, cls in classes.items() if name not in claims}
-    _report_when_registered(classes)
+        verdicts[name] = judgement.judge(name, fix)
+    claims = rivals.plugins()
+    _give_way(claims)
+    _withdraw_those_that_do_not_compose()
+    _withdraw_those_with_unmet_needs()
+    removers = _install_wrappers()
+    classes = _compose(_installed())
+    for name in claims:
+        classes.pop(name, None)
+    _when_registered(functools.partial(_report, classes, removers))
     return classes
 
 
-def _judge(name: str, fix: Fix | BaseException) -> Verdict:
-    try:
-        if not opts.is_on(name):
-            return Verdict(State.OFF)
-    except ValueError as error:
-        return Verdict(State.BROKEN, f"{error}. Set [heat_fixes] {name} to true or false.")
-    if not isinstance(fix, Fix):
-        return Verdict(State.BROKEN, f"it cannot be imported: {type(fix).__name__}: {fix}")
-    lacking = hooks.missing(fix)
-    if lacking:
-        return Verdict(State.UNSUPPORTED, "it lacks " + ", ".join(lacking))
-    if not fix.needed():
-        return Verdict(State.NOT_NEEDED)
-    types = sorted(each for each in fix.mixins if each in stock.classes())
-    return Verdict(State.ACTIVE, types=types, wrapped=[path.partition(":")[2] for path in fix.wrappers])
+def _installed() -> dict[str, Fix]:
+    return {name: fix for name, fix in discovery.fixes().items() if verdicts[name].is_installed}
 
 
-def _report_when_registered(classes: dict[str, type]) -> None:
-    def last_step(original: Callable[..., None], environment: Any, *args: Any, **kwargs: Any) -> None:
+def _give_way(claims: Mapping[str, str]) -> None:
+    """Overrides do not compose, and the operator's other plugin was there first."""
+    for verdict in verdicts.values():
+        for claimed in sorted(claims.keys() & verdict.types):
+            verdict.displace(claimed, f"the plugin {claims[claimed]}")
+
+
+def _withdraw_those_that_do_not_compose() -> None:
+    accepted: dict[str, Fix] = {}
+    for name, fix in _installed().items():
+        try:
+            _compose({**accepted, name: fix}, only=verdicts[name].types)
+        except Exception as error:
+            verdicts[name].withdraw(State.BROKEN, judgement.describe(error))
+        else:
+            accepted[name] = fix
+
+
+def _withdraw_those_with_unmet_needs() -> None:
+    for name, fix in _installed().items():
+        cause = judgement.unmet_need(fix, verdicts)
+        if cause:
+            verdicts[name].withdraw(State.UNMET, cause)
+            _withdraw_those_with_unmet_needs()  # an earlier one may need this one
+            return
+
+
+def _install_wrappers() -> dict[str, Callable[[], None]]:
+    """Install the last fix's first, so that they nest as the mixins do. Return what takes each fix's out again."""
+    removers = {}
+    for name, fix in reversed(_installed().items()):
+        try:
+            removers[name] = wrappers.install(fix.wrappers)
+        except Exception as error:
+            verdicts[name].withdraw(State.BROKEN, judgement.describe(error))
+    return removers
+
+
+def _compose(fixes: Mapping[str, Fix], only: Iterable[str] | None = None) -> dict[str, type]:
+    mixins = collections.defaultdict(list)
+    edits: dict[str, list[composition.Edit]] = collections.defaultdict(list)
+    for name, fix in fixes.items():
+        for type_name in verdicts[name].types:
+            if only is not None and type_name not in only:
+                continue
+            if type_name in fix.mixins:
+                mixins[type_name].append(fix.mixins[type_name])
+            edits[type_name] += fix.schemas.get(type_name, {}).items()
+    return composition.compose(mixins, edits)
+
+
+def _when_registered(report: Callable[[Environment], None]) -> None:
+    def last_step(original: Callable[..., None], environment: Environment, *args: Any, **kwargs: Any) -> None:
         remove()
         original(environment, *args, **kwargs)
         try:
-            _report(environment, classes)
+            report(environment)
         except Exception:
             LOG.exception("Cannot report on the fixes")
 
     remove = wrappers.install({LAST_STEP: last_step})
 
 
-def _report(environment: Any, classes: dict[str, type]) -> None:
-    for name, verdict in verdicts.items():
-        for each in list(verdict.types):
-            winner = rivals.mapping(environment, each, classes[each])
+def _report(classes: Mapping[str, type], removers: Mapping[str, Callable[[], None]], environment: Environment) -> None:
+    for name in _installed():
+        verdict = verdicts[name]
+        for type_name in list(verdict.types):
+            winner = rivals.mapping(environment, type_name, classes[type_name])
             if winner:
-                verdict.displace(each, winner)
-        LOG.log(LOG_LEVELS.get(verdict.state, logging.INFO), "%s: %s", name, verdict)
+                verdict.displace(type_name, winner)
+        if not verdict.is_installed:
+            removers[name]()
+    for name, fix in _installed().items():
+        _note_other_fixes(verdicts[name], fix)
+    for name, verdict in verdicts.items():
+        level = logging.ERROR if verdict.leaves_a_hole else LOG_LEVELS.get(verdict.state, logging.INFO)
+        LOG.log(level, "%s: %s", name, verdict)
     for key, nearest in opts.misspelt().items():
         LOG.warning("[heat_fixes] has no switch %s. Did you mean %s?", key, nearest)
+
+
+def _note_other_fixes(verdict: Verdict, fix: Fix) -> None:
+    cause = judgement.unmet_need(fix, verdicts)
+    if cause:  # its classes are registered by now
+        verdict.state, verdict.cause = State.PARTIAL, cause
+    for lender, what in fix.borrows.items():
+        if lender in verdicts and verdicts[lender].state not in judgement.FIXED:
+            verdict.notes.append(f"although {lender} is {verdicts[lender].state.value}, {what}")

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The switches in [heat_fixes]: one boolean for each installed fix."""
 
 from __future__ import annotations
@@ -35,9 +36,14 @@ def misspelt() -> dict[str, str]:
     """Return the nearest real switch for each unknown key in [heat_fixes]."""
     switches = list(discovery.installed())
     # oslo.config has no public way to list the keys that nobody registered.
-    files = getattr(cfg.CONF._namespace, "_normalized", ())
-    keys = {key for file in files for key in file.get(GROUP.name, ())}
-    return {key: difflib.get_close_matches(key.lower(), switches, 1, 0)[0] for key in sorted(keys - set(switches))}
+    keys = set()
+    for file in getattr(cfg.CONF._namespace, "_normalized", ()):
+        keys.update(file.get(GROUP.name, ()))
+    nearest = {}
+    for key in sorted(keys - set(switches)):
+        matches = difflib.get_close_matches(key.lower(), switches, n=1, cutoff=0)
+        nearest[key] = matches[0]
+    return nearest
 
 
 def _switch(name: str, fix: Fix | BaseException) -> cfg.Opt:

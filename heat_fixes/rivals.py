@@ -1,14 +1,18 @@
+# SPDX-License-Identifier: Apache-2.0
 """Find out who else lays claim to a resource type."""
 
 from __future__ import annotations
 
 import inspect
 import sys
-from typing import Any
+from typing import TYPE_CHECKING
 
 from heat.common import exception
 
 from heat_fixes import stock
+
+if TYPE_CHECKING:
+    from heat_fixes.heat_classes import Environment
 
 LOADER_MODULE = "heat_fixes_loader"
 
@@ -28,7 +32,7 @@ def plugins() -> dict[str, str]:
     return claims
 
 
-def mapping(environment: Any, name: str, ours: type) -> str | None:
+def mapping(environment: Environment, name: str, ours: type) -> str | None:
     """Return what the finished registry has for a type in place of our class, if anything."""
     try:
         winner = environment.get_resource_info(name).value

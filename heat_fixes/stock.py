@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Heat's own resource classes, by type name."""
 
 from __future__ import annotations

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Run programs as a user would: in a fresh process, with no OS_* variables but those given."""
 
 import os

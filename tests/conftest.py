@@ -1,5 +1,8 @@
+# SPDX-License-Identifier: Apache-2.0
 """Options for all of the tests."""
 
 
 def pytest_addoption(parser):
-    parser.addoption("--stock", action="store_true", help="use stock Heat, where each test marked `fixes` must fail")
+    parser.addoption(
+        "--stock", action="store_true", help="run the tests marked `fixes` on stock Heat, where each must fail"
+    )

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Start Debian's own Heat with its default plugin_dirs, and run the packaged `heat-fixes` against it."""
 
 import os

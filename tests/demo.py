@@ -1,20 +1,28 @@
+# SPDX-License-Identifier: Apache-2.0
 """Run the three reported bugs on stock Heat and with the package, and print before and after."""
 
+import importlib
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
 
 import prettytable
 
-from heat_fixes.probes import Sandbox, group_template_version, keep_group_ports, runner, same_stack_names
+from heat_fixes import discovery
+from heat_fixes.probes import Sandbox, runner
 from tests.cloud.cloud import FLAVOR, IMAGE
 from tests.cloud.heat import running_pair
 from tests.cloud.processes import exit_cleanly, say
 from tests.cloud.services import running_cloud
 
+TITLES = {
+    "keep_group_ports": "Grow a group of 3 servers to 4",
+    "same_stack_names": "A floating IP names a network of its own stack",
+    "group_template_version": "The template version of a group's nested stack",
+}
 REPORTS = {
-    "Grow a group of 3 servers to 4": keep_group_ports.PROBES[-1],
-    "A floating IP names a network of its own stack": same_stack_names.PROBES[-1],
-    "The template version of a group's nested stack": group_template_version.PROBES[-1],
+    title: importlib.import_module(f"heat_fixes.probes.{fix}").PROBES[-1]
+    for fix, title in TITLES.items()
+    if fix in discovery.installed()
 }
 
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Run Heat's own integration tests of groups, previews, nested stacks and updates, as a gate job would.
 
 This needs the embedded cloud: python -m tests.cloud -- python -m tests.heat_integration [PATTERN...]
@@ -60,7 +61,7 @@ def main():
     chosen = sys.argv[1:] or [rf"\.test_{name}\." for name in MODULES]
     options = ["--concurrency", "8", "--exclude-regex", "|".join(LEFT_OUT)]
     failed = subprocess.call([*stestr, "run", *options, *chosen], env=variables, cwd=cloud.directory)
-    errors = [line for line in heat.log().splitlines() if " ERROR heat_fixes " in line]
+    errors = heat.swallowed_errors()
     print(*errors, *(f"Left out {name}: {reason}" for name, reason in LEFT_OUT.items()), sep="\n")
     return bool(failed or errors)
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Run the unit tests that Heat's wheel ships for the types that we override, against our classes."""
 
 import collections
@@ -9,6 +10,7 @@ import unittest
 from pathlib import Path
 
 import tests.cloud.site.sitecustomize  # noqa: F401 (loopback only: Heat's test context points at server.test)
+from tests import swallowed_errors
 
 PACKAGES = ["heat.tests.openstack.neutron", "heat.tests.autoscaling"]
 MODULES = [
@@ -28,6 +30,19 @@ MODULES = [
 ]
 
 
+class StrictResult(unittest.TextTestResult):
+    """Fails a test in which a fix swallowed an error."""
+
+    def startTest(self, test):
+        super().startTest(test)
+        self.swallowed = swallowed_errors.Recorder().start()
+
+    def stopTest(self, test):
+        for error in self.swallowed.stop()[:1]:
+            self.addFailure(test, (type(error), error, error.__traceback__))
+        super().stopTest(test)
+
+
 def load_package():
     """Load the package, and return a count of the resources made of our classes."""
     from heat.engine import resource, resources
@@ -39,7 +54,7 @@ def load_package():
     opts.register()
     cfg.CONF.set_default("plugin_dirs", [str(PLUGIN_DIR)])
     resources.initialise()
-    assert all(verdict.state in (loader.State.ACTIVE, loader.State.OFF) for verdict in loader.verdicts.values())
+    assert not [verdict for verdict in loader.verdicts.values() if verdict.state in loader.LOG_LEVELS]
     ours = {cls.stock_class: cls for cls in loader.resource_mapping().values()}
     made, stock_new = collections.Counter(), resource.Resource.__new__
 
@@ -71,7 +86,8 @@ def main():
 def run(made):
     found = [pkgutil.walk_packages(importlib.import_module(name).__path__, name + ".") for name in PACKAGES]
     names = [module.name for modules in found for module in modules if not module.ispkg] + MODULES
-    result = unittest.TextTestRunner().run(unittest.defaultTestLoader.loadTestsFromNames(names))
+    suite = unittest.defaultTestLoader.loadTestsFromNames(sys.argv[1:] or names)
+    result = unittest.TextTestRunner(resultclass=StrictResult).run(suite)
     print(f"{sum(made.values())} resources of {len(+made)} of our classes were made")
     return not result.wasSuccessful() or not +made
 

@@ -1,4 +1,5 @@
 #!/usr/bin/env bash
+# SPDX-License-Identifier: Apache-2.0
 # Build the Debian package from what is committed, install it beside Debian's own Heat, and verify that engine.
 # It changes the system, so run it as root on a Debian 12 that you can throw away: tools/run.py test -e debian
 set -euo pipefail

@@ -1,4 +1,5 @@
 #!/usr/bin/env python3
+# SPDX-License-Identifier: Apache-2.0
 """Run the demo, the tests or the benchmark with nothing installed first but Python 3.11 or newer.
 
     python3 tools/run.py demo

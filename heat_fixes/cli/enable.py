@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """heat-fixes enable"""
 
 import argparse

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Read heat.conf, and load the plugins that it names, just as heat-engine does."""
 
 from __future__ import annotations

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The copies of the loader file that `enable` writes and `disable` removes."""
 
 from __future__ import annotations

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Parse the command line, and run one command."""
 
 from __future__ import annotations
@@ -60,6 +61,10 @@ def _parser() -> argparse.ArgumentParser:
     verify.add_argument("--os-cloud", metavar="NAME", help="a cloud in clouds.yaml (default: the OS_* variables)")
     verify.add_argument("--also", action="append", default=[], metavar="FIX", help="probe a fix that you switched on")
     verify.add_argument("--skip", action="append", default=[], metavar="FIX", help="omit a fix that you switched off")
+    verify.add_argument("--image", help="with --flavor, lets probes boot servers")
+    verify.add_argument("--flavor", help="the flavor of those servers")
+    verify.add_argument("--second-user", metavar="NAME", help="a cloud in clouds.yaml: another user of the project")
+    verify.add_argument("--second-project", metavar="NAME", help="a cloud in clouds.yaml: a user of another project")
     return parser
 
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """heat-fixes plugin-dir"""
 
 import argparse

@@ -1,38 +1,62 @@
-"""heat-fixes status: load the plugins as an engine would, and report through oslo.upgradecheck."""
+# SPDX-License-Identifier: Apache-2.0
+"""heat-fixes status: load the plugins as an engine would, and report as oslo.upgradecheck does."""
 
 from __future__ import annotations
 
 import argparse
-from typing import Any, Iterator
+import dataclasses
+import json
+from typing import Iterator, Sequence
 
 from oslo_config import cfg
 from oslo_upgradecheck import upgradecheck
 from oslo_upgradecheck.upgradecheck import Code, Result
 
-from heat_fixes import Fix, discovery, loader, opts
+from heat_fixes import discovery, loader, opts
 from heat_fixes.cli import heat_conf, loader_file
 from heat_fixes.cli.plugin_dir import PLUGIN_DIR
 
 CODES = {
     loader.State.UNSUPPORTED: Code.WARNING,
     loader.State.DISPLACED: Code.WARNING,
+    loader.State.PARTIAL: Code.WARNING,
+    loader.State.UNMET: Code.WARNING,
     loader.State.BROKEN: Code.FAILURE,
 }
 SCOPE = "Only `heat-fixes verify` speaks for the engines that are running."
+TITLE = "heat-fixes status"
 
 
 def run(args: argparse.Namespace) -> int:
     results = list(_checks(heat_conf.load(args)))
+    if args.json:
+        _print_json(results)
+    else:
+        _print_table(results)
+    return int(max(result.code for _, result in results))
 
+
+def _print_table(results: Sequence[tuple[str, Result]]) -> None:
     class Status(upgradecheck.UpgradeCommands):
-        display_title = "heat-fixes status"
+        display_title = TITLE
         _upgrade_checks = tuple((name, lambda _, result=result: result) for name, result in results)
 
-    argv = ["upgrade", "check", *(["--json"] if args.json else [])]
-    return int(upgradecheck.main(cfg.ConfigOpts(), "heat-fixes", Status(), argv, default_config_files=[]))
+    upgradecheck.main(cfg.ConfigOpts(), "heat-fixes", Status(), ["upgrade", "check"], default_config_files=[])
 
 
-def _checks(conf: Any) -> Iterator[tuple[str, Result]]:
+def _print_json(results: Sequence[tuple[str, Result]]) -> None:
+    """Print oslo.upgradecheck's format, with each fix's origin added."""
+    checks = []
+    for name, result in results:
+        check = {"check": name, "result": result.code, "details": result.details}
+        fix = discovery.fixes().get(name)
+        if fix and fix.origin:
+            check["origin"] = dataclasses.asdict(fix.origin)
+        checks.append(check)
+    print(json.dumps({"name": TITLE, "checks": checks}))
+
+
+def _checks(conf: cfg.ConfigOpts) -> Iterator[tuple[str, Result]]:
     found = loader_file.present(conf.plugin_dirs)
     if not found:  # to say what `enable` would bring
         conf.set_override("plugin_dirs", [*conf.plugin_dirs, str(PLUGIN_DIR)])
@@ -52,9 +76,10 @@ def _checks(conf: Any) -> Iterator[tuple[str, Result]]:
     yield "loader", Result(code, f"{text} {SCOPE}")
 
     for name, verdict in loader.verdicts.items():
-        fix, text = discovery.installed()[name], str(verdict) if found else f"once enabled: {verdict}"
-        if (verdict.types or verdict.wrapped) and isinstance(fix, Fix) and fix.convergence_only:
-            text += "" if conf.convergence_engine else "; but the legacy engine's stacks keep stock behaviour"
-        yield name, Result(CODES.get(verdict.state, Code.SUCCESS), text)
+        text = str(verdict) if found else f"once enabled: {verdict}"
+        if verdict.is_installed and discovery.fixes()[name].convergence_only and not conf.convergence_engine:
+            text += "; but the legacy engine's stacks keep stock behaviour"
+        code = Code.FAILURE if verdict.leaves_a_hole else CODES.get(verdict.state, Code.SUCCESS)
+        yield name, Result(code, text)
     for key, nearest in opts.misspelt().items():
         yield f"[heat_fixes] {key}", Result(Code.WARNING, f"There is no such switch. Did you mean {nearest}?")

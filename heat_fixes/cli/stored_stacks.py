@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Read Heat's stacks in bulk, a few trees at a time, without writing."""
 
 from __future__ import annotations
@@ -5,15 +6,19 @@ from __future__ import annotations
 import collections
 import dataclasses
 import functools
-from typing import Any, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Iterator, Sequence
 
 import sqlalchemy
-from heat.engine import template
+from heat.common import identifier
+from heat.engine import stk_defn, template
 from heat.objects import raw_template
 
-from heat_fixes import compat
+from heat_fixes import compat, discovery
 from heat_fixes.helpers import database
-from heat_fixes.helpers.database import EXISTS, RESOURCE, RESOURCE_DATA, STACK, SUMMARY, fetch
+from heat_fixes.helpers.database import RESOURCE, RESOURCE_DATA, STACK, fetch
+
+if TYPE_CHECKING:
+    from heat_fixes.heat_classes import Row, StackDefinition, Template
 
 TEMPLATE = compat.models.RawTemplate.__table__
 PROPERTIES = database.PROPERTIES
@@ -26,7 +31,7 @@ _STACKS = sqlalchemy.select(*(STACK.c[field] for field in _STACK_FIELDS)).where(
 
 @dataclasses.dataclass
 class StoredResource:
-    row: Any
+    row: Row
     data: dict[str, str]
 
     @functools.cached_property
@@ -36,13 +41,20 @@ class StoredResource:
 
 @dataclasses.dataclass
 class StoredStack:
-    row: Any
+    row: Row
     parent: StoredStack | None
     raw_template: Any = None
     resources: list[StoredResource] = dataclasses.field(default_factory=list)
+    tree: list[StoredStack] = dataclasses.field(default_factory=list, repr=False, compare=False)  # from the top stack
 
     @functools.cached_property
-    def template(self) -> Any:
+    def definition(self) -> StackDefinition:
+        """The parsed template, which is slow to make."""
+        identity = identifier.HeatIdentifier(self.row.tenant, self.row.name, self.row.id)
+        return stk_defn.StackDefinition(None, self.template, identity, {})
+
+    @functools.cached_property
+    def template(self) -> Template:
         decrypted = raw_template.RawTemplate.from_db_object(
             None, raw_template.RawTemplate(), self.raw_template._mapping
         )
@@ -70,35 +82,44 @@ def trees() -> Iterator[list[StoredStack]]:
             rows = fetch(page.where(STACK.c.id > rows[-1].id)) if len(rows) == TREES_AT_ONCE else []
 
 
-def _load(tops: Sequence[Any]) -> list[list[StoredStack]]:
-    stacks = {row.id: StoredStack(row, None) for row in tops}
-    tree_of = {key: [stack] for key, stack in stacks.items()}
-    level = list(stacks)
-    while level:
-        children = list(_fetch_in(_STACKS, STACK.c.owner_id, level))
-        for row in children:
-            stacks[row.id] = StoredStack(row, stacks[row.owner_id])
-            tree_of[row.id] = tree_of[row.owner_id]
-            tree_of[row.id].append(stacks[row.id])
-        level = [row.id for row in children]
-
+def _load(tops: Sequence[Row]) -> list[list[StoredStack]]:
+    stacks = _with_descendants(tops)
     template_ids = [stack.row.raw_template_id for stack in stacks.values()]
     templates = {row.id: row for row in _fetch_in(sqlalchemy.select(TEMPLATE), TEMPLATE.c.id, template_ids)}
     for stack in stacks.values():
         stack.raw_template = templates.get(stack.row.raw_template_id)
 
-    data: dict[int, dict[str, str]] = collections.defaultdict(dict)
-    query = sqlalchemy.select(RESOURCE.c.id, RESOURCE_DATA.c.key, RESOURCE_DATA.c.value).join_from(
-        RESOURCE, RESOURCE_DATA
-    )
-    query = query.where(RESOURCE_DATA.c.key.in_(["port_fip", "external_ports"]))
-    for resource_id, key, value in _fetch_in(query, RESOURCE.c.stack_id, list(stacks)):
-        data[resource_id][key] = value
-
-    query = sqlalchemy.select(*SUMMARY, *database.STORED_PROPERTIES).select_from(database.WITH_PROPERTIES).where(EXISTS)
-    for row in _fetch_in(query, RESOURCE.c.stack_id, list(stacks)):
+    data = _resource_data(list(stacks))
+    for row in _fetch_in(database.resources(), RESOURCE.c.stack_id, list(stacks)):
         stacks[row.stack_id].resources.append(StoredResource(row, data.get(row.id, {})))
-    return [tree_of[row.id] for row in tops]
+    return [stacks[row.id].tree for row in tops]
+
+
+def _with_descendants(tops: Sequence[Row]) -> dict[str, StoredStack]:
+    stacks: dict[str, StoredStack] = {}
+    level = tops
+    while level:
+        for row in level:
+            parent = stacks.get(row.owner_id)
+            stack = stacks[row.id] = StoredStack(row, parent)
+            stack.tree = parent.tree if parent else []
+            stack.tree.append(stack)
+        level = list(_fetch_in(_STACKS, STACK.c.owner_id, [row.id for row in level]))
+    return stacks
+
+
+def _resource_data(stack_ids: Sequence[str]) -> dict[int, dict[str, str]]:
+    """Return the data that the fixes read, by resource. Other keys hold passwords."""
+    keys: list[str] = []
+    for fix in discovery.fixes().values():
+        if fix.findings:
+            keys += fix.findings.data_keys
+    query = sqlalchemy.select(RESOURCE.c.id, RESOURCE_DATA.c.key, RESOURCE_DATA.c.value)
+    query = query.join_from(RESOURCE, RESOURCE_DATA).where(RESOURCE_DATA.c.key.in_(keys))
+    data: dict[int, dict[str, str]] = collections.defaultdict(dict)
+    for resource_id, key, value in _fetch_in(query, RESOURCE.c.stack_id, stack_ids):
+        data[resource_id][key] = value
+    return data
 
 
 def _fetch_in(query: Any, column: Any, values: Sequence[Any]) -> Iterator[Any]:

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """heat-fixes verify"""
 
 from __future__ import annotations
@@ -22,14 +23,21 @@ from heat_fixes.probes.sandbox import CloudRefused, call
 
 def run(args: argparse.Namespace) -> int:
     probes, left_out = _choose(args.fixes, args.also, args.skip)
+    if bool(args.image) != bool(args.flavor):
+        raise CommandError("a server takes both --image and --flavor")
+    server = {"image": args.image, "flavor": args.flavor} if args.image else None
     connection = _connect(args.os_cloud)
+    colleague = _connect(args.second_user) if args.second_user else None
+    stranger = _connect(args.second_project) if args.second_project else None
     _progress(f"Running {len(probes)} probes; each creates small stacks and deletes them")
     try:
-        outcomes, interrupted = runner.run(probes, connection, _progress), False
+        outcomes = runner.run(probes, connection, _progress, server, colleague, stranger)
+        interrupted = False
     except runner.Interrupted as interruption:
         outcomes, interrupted = interruption.outcomes, True
-    for stack in (stack for outcome in outcomes for stack in outcome.left_behind):
-        _progress(f"Could not delete the stack {stack}. Delete it with `openstack stack delete`.")
+    for outcome in outcomes:
+        for stack in outcome.left_behind:
+            _progress(f"Could not delete the stack {stack}. Delete it with `openstack stack delete`.")
     if interrupted:
         return 130
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """A resize leaves the members that stay alone.
 
 Symptom: adding one member to a group takes a second, and several API calls, for each member that it has.
@@ -11,9 +12,10 @@ from __future__ import annotations
 
 import collections
 import copy
+import datetime
 import functools
 import inspect
-from typing import Any, Callable, Mapping
+from typing import TYPE_CHECKING, Any, Callable, Iterator, Mapping
 
 from heat.common import template_format
 from heat.engine import dependencies, environment, resource, template
@@ -22,44 +24,50 @@ from heat.objects import resource as resource_objects
 from heat.objects import stack as stack_objects
 from oslo_config import cfg
 
-from heat_fixes import Fix, FixLog, stock
+from heat_fixes import Fix, FixLog, Origin, stock, wrappers
 from heat_fixes.helpers import ancestors, database, groups
 from heat_fixes.helpers.template_index import TemplateIndex
+
+if TYPE_CHECKING:
+    from heat_fixes.heat_classes import Dependencies, Environment, ResourceRow, Row, Stack, StackRow, Template
 
 LOG = FixLog("fast_resize")
 SETTLED_ACTIONS = ("CREATE", "UPDATE", "CHECK", "RESUME", "SNAPSHOT", "ADOPT", "ROLLBACK")
 # A class that overrides one of these may have work to do although its definition is the same.
-UPDATE_HOOKS = ("update", "update_convergence", "_needs_update", "needs_replace")
+UPDATE_HOOKS = ("update", "update_convergence", "_prepare_update_props", "_needs_update", "needs_replace")
 # These only pass an update on. An autoscaling group also returns to its desired capacity.
 PASSIVE_PARENTS = ("OS::Heat::ResourceGroup", "OS::Heat::ResourceChain", *groups.DEPLOYMENT_GROUPS)
 
 
 def leave_out_idle_members(
     original: Callable[..., None],
-    stack: Any,
-    existing_resources: Any,
-    current_template_deps: Any,
-    current_resources: Any,
+    stack: Stack,
+    existing_resources: Mapping[int, ResourceRow] | None,
+    current_template_deps: Dependencies,
+    current_resources: Mapping[str, ResourceRow],
 ) -> None:
     with LOG.guard(stack):
-        idle = _idle_members(stack, existing_resources or {})
-        # The old template is deleted afterwards. The key fails the move if anyone has touched the row meanwhile.
-        move = {"current_template_id": stack.t.id}
-        moved = {row.name for row in idle if row.select_and_update(dict(move), atomic_key=row.atomic_key)}
+        rows = existing_resources or {}
+        moved = set()
+        for row in _idle_members(stack, rows):
+            # The old template is deleted afterwards. The key fails the move if anyone has touched the row meanwhile.
+            if row.select_and_update({"current_template_id": stack.t.id}, atomic_key=row.atomic_key):
+                moved.add(row.name)
         if moved:
-            busy = dependencies.Dependencies((each, None) for each in stack.values() if each.name not in moved)
-            rows = {key: row for key, row in existing_resources.items() if row.name not in moved}
             LOG.changed(stack, f"left {len(moved)} of {len(stack)} members alone")
-            existing_resources, current_template_deps = rows, busy
+            busy = [(each, None) for each in stack.values() if each.name not in moved]
+            current_template_deps = dependencies.Dependencies(busy)
+            existing_resources = {key: row for key, row in rows.items() if row.name not in moved}
     original(stack, existing_resources, current_template_deps, current_resources)
 
 
-def _idle_members(stack: Any, rows: Mapping[int, Any]) -> list[Any]:
+def _idle_members(stack: Stack, rows: Mapping[int, ResourceRow]) -> list[ResourceRow]:
     is_update = stack.action in (stack.UPDATE, stack.ROLLBACK) and stack.owner_id and stack.prev_raw_template_id
     if not (is_update and groups.is_group(*next(groups.owners(stack.context, stack)))):
         return []
     # Both as stored: the copy in memory has had files and types added to it.
-    old, new = (template.Template.load(stack.context, each) for each in (stack.prev_raw_template_id, stack.t.id))
+    old = template.Template.load(stack.context, stack.prev_raw_template_id)
+    new = template.Template.load(stack.context, stack.t.id)
     reason = _reason_to_update_all(stack, old, new)
     if reason:
         LOG.declined(stack, reason)
@@ -79,8 +87,9 @@ def _idle_members(stack: Any, rows: Mapping[int, Any]) -> list[Any]:
     return idle
 
 
-def _reason_to_update_all(stack: Any, old: Any, new: Any) -> str | None:
-    before, after = (tmpl.t.get(tmpl.RESOURCES) or {} for tmpl in (old, new))
+def _reason_to_update_all(stack: Stack, old: Template, new: Template) -> str | None:
+    before = old.t.get(old.RESOURCES) or {}
+    after = new.t.get(new.RESOURCES) or {}
     if stack.action == stack.ROLLBACK:
         return "an unfinished update is rolled back"
     if stack.converge or cfg.CONF.observe_on_update:
@@ -99,27 +108,31 @@ def _reason_to_update_all(stack: Any, old: Any, new: Any) -> str | None:
 class _Inspector:
     """Looks through a member, to any depth, for a reason to update it."""
 
-    def __init__(self, group_stack: Any, files: Mapping[str, str]) -> None:
+    def __init__(self, group_stack: Stack, files: Mapping[str, str]) -> None:
         self.group_stack, self.context = group_stack, group_stack.context
         self.files = files
         self._parse = functools.lru_cache(maxsize=None)(template_format.parse)
 
-    def reason_to_update(self, member: Any, tmpl: Any) -> str | None:
+    def reason_to_update(self, member: ResourceRow, tmpl: Template) -> str | None:
         if any(changed >= _last_change(member) for changed in self._changes_to_named_resources):
             return "something that it names has changed since its last update"
         return self._reason_in(member, tmpl)
 
     @functools.cached_property
-    def _changes_to_named_resources(self) -> list[Any]:
+    def _changes_to_named_resources(self) -> list[datetime.datetime]:
         """A name stays the same in the members' definition when what it means is replaced."""
-        rows = []
+        changes = []
         for stack, name in ancestors.above(self.group_stack):
             index = TemplateIndex.of(stack)
-            targets = index.own_names(name).values() if name in index.resources else ()
-            rows += [database.current_row(stack.id, target, stack.t.id) for target in targets]
-        return [_last_change(row) for row in rows if row]
+            if name not in index.resources:
+                continue
+            for target in index.own_names(name).values():
+                row = database.current_row(stack.id, target, stack.t.id)
+                if row:
+                    changes.append(_last_change(row))
+        return changes
 
-    def _reason_in(self, row: Any, tmpl: Any) -> str | None:
+    def _reason_in(self, row: ResourceRow, tmpl: Template) -> str | None:
         if not _is_settled(row) or row.engine_id:
             return f"{row.name} is {row.action}_{row.status}"
         # A late message about the row that it replaces would purge a row that is not in the traversal.
@@ -136,9 +149,11 @@ class _Inspector:
             if name not in self.files or name.startswith(("http:", "https:")):
                 return f"the template of {row.name} is fetched by URL"
             return self._reason_below(row, self._parse(self.files[name]))
-        return self._reason_below(row, None) if issubclass(cls, stack_resource.StackResource) else None
+        if issubclass(cls, stack_resource.StackResource):
+            return self._reason_below(row, None)
+        return None
 
-    def _reason_below(self, row: Any, source: Any) -> str | None:
+    def _reason_below(self, row: ResourceRow, source: Any) -> str | None:
         nested = row.physical_resource_id and stack_objects.Stack.get_by_id(self.context, row.physical_resource_id)
         if not (nested and _is_settled(nested)):
             return f"the stack of {row.name} is not complete"
@@ -156,56 +171,72 @@ class _Inspector:
         return None
 
 
-def _with_defaults(source: Any, env: Any) -> Any:
+def _with_defaults(source: Any, env: Environment) -> Any:
     """Heat writes `parameter_defaults` into a template when it reads the parameters, and stores it so."""
     tmpl = template.Template(copy.deepcopy(source))
     tmpl.param_schemata(env.param_defaults)
     return tmpl.t
 
 
-def _last_change(row: Any) -> Any:
+def _last_change(row: ResourceRow | Row) -> datetime.datetime:
     """Some databases keep whole seconds."""
     return (row.updated_at or row.created_at).replace(microsecond=0, tzinfo=None)
 
 
-def _has_work_on_every_update(cls: type, row: Any) -> bool:
+def _has_work_on_every_update(cls: type, row: ResourceRow) -> bool:
     type_name = stock.type_of(cls)
     if type_name == "OS::Neutron::Port" and groups.always_replaced(row.properties_data):
         return True
     if issubclass(cls, stack_resource.StackResource) and not issubclass(cls, template_resource.TemplateResource):
         if type_name not in PASSIVE_PARENTS:
             return True
-    return not _update_hooks(cls) <= _known_hooks()
+    return not all(map(_is_accounted_for, _update_hooks(cls)))
 
 
-def _is_settled(row: Any) -> bool:
+def _is_settled(row: ResourceRow | StackRow) -> bool:
     return row.status == "COMPLETE" and row.action in SETTLED_ACTIONS
 
 
-def _is_watched(tmpl: Any, name: str) -> bool:
+def _is_watched(tmpl: Template, name: str) -> bool:
     registry = tmpl.env.registry
     hooks = (environment.HOOK_PRE_UPDATE, environment.HOOK_POST_UPDATE)
     return any(registry.matches_hook(name, hook) for hook in hooks) or bool(registry.get_rsrc_restricted_actions(name))
 
 
-def _update_hooks(cls: type) -> set[tuple[str, str]]:
-    """Return the module and name of each update hook in a class and its bases, except this package's."""
-    bases = [base for base in inspect.getmro(cls) if not base.__module__.startswith("heat_fixes.")]
-    return {(base.__module__, hook) for base in bases for hook in UPDATE_HOOKS if hook in vars(base)}
+def _update_hooks(cls: type) -> Iterator[Callable[..., Any]]:
+    """Yield each update hook of a class and its bases, and each wrapper around one."""
+    for base in cls.__mro__:
+        for name in vars(base).keys() & UPDATE_HOOKS:
+            yield from wrappers.around(vars(base)[name])
+            yield inspect.unwrap(vars(base)[name])
 
 
-@functools.lru_cache(maxsize=None)
-def _known_hooks() -> set[tuple[str, str]]:
-    """Return the hooks whose effect `_Inspector` accounts for."""
-    classes = [resource.Resource, stack_resource.StackResource]
-    classes += [stock.classes()[name] for name in ("OS::Neutron::Port", "OS::Heat::None")]
-    return {hook for cls in classes for hook in _update_hooks(cls)}
+def _is_accounted_for(hook: Callable[..., Any]) -> bool:
+    if getattr(hook, "is_passive", False):
+        return True
+    known = [resource.Resource, stack_resource.StackResource]
+    known += [stock.classes()[name] for name in ("OS::Neutron::Port", "OS::Heat::None")]
+    return hook.__module__ in [cls.__module__ for cls in known]
 
 
 FIX = Fix(
     "When an update only resizes a group, the members that stay are left alone. This wraps a method in Heat's core.",
+    origin=Origin("Resizing a group updates each member that stays, a second apart"),
     wrappers={"heat.engine.stack:Stack._compute_convg_dependencies": leave_out_idle_members},
-    requires=ancestors.REQUIRES,
+    requires=[
+        "heat.engine.environment:HOOK_POST_UPDATE",
+        "heat.engine.environment:HOOK_PRE_UPDATE",
+        "heat.engine.environment:ResourceRegistry.get_rsrc_restricted_actions",
+        "heat.engine.environment:ResourceRegistry.matches_hook",
+        "heat.engine.hot.template:HOTemplate20130523.param_schemata",
+        "heat.engine.stack:Stack.prev_raw_template_id",
+        "heat.engine.stack:Stack.user_creds_id",
+        "heat.objects.resource:Resource.get_all_active_by_stack",
+        "heat.objects.resource:Resource.select_and_update",
+        # Under another name, a hook would go unnoticed.
+        *(f"heat.engine.resource:Resource.{hook}" for hook in UPDATE_HOOKS),
+        ancestors,
+    ],
     default=False,
     convergence_only=True,
     probes="heat_fixes.probes.fast_resize:PROBES",

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """A group's nested stack carries its parent's template version.
 
 Symptom: the nested stack of a group is always labelled 2015-04-30.
@@ -9,34 +10,39 @@ Under another version a user's data could turn into a function call, so then the
 
 from __future__ import annotations
 
-import inspect
-from typing import Any, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Iterator, Mapping
 
 from heat.engine import resource, template
 
-from heat_fixes import Fix, FixLog, stock
+from heat_fixes import Fix, FixLog, Origin, runs, stand_ins
 from heat_fixes.helpers import groups
+
+if TYPE_CHECKING:
+    from heat_fixes.heat_classes import Environment, Template
 
 LOG = FixLog("group_template_version")
 VERSION = "heat_template_version"
 
 
-def parses_alike(nested: Any, parent: Any) -> bool:
+def parses_alike(nested: Template, parent: Template) -> bool:
     """Return whether a generated template means the same under its parent's version."""
     differing = {name for name, _ in nested.functions.items() ^ parent.functions.items()}
     if any(name in differing for name, _ in _calls_in(nested, nested.RESOURCES)):
         return False
     # The outputs are Heat's own calls, in maps whose keys are the members' names.
     follows_paths = issubclass(parent.functions["get_attr"], nested.functions["get_attr"])
-    return all(
-        name not in differing or (name == "get_attr" and isinstance(args, list) and (follows_paths or len(args) == 2))
-        for name, args in _calls_in(nested, nested.OUTPUTS)
-    )
+    for name, args in _calls_in(nested, nested.OUTPUTS):
+        is_plain_get_attr = name == "get_attr" and isinstance(args, list) and (follows_paths or len(args) == 2)
+        if name in differing and not is_plain_get_attr:
+            return False
+    return True
 
 
-def _calls_in(tmpl: Any, section: str) -> Iterator[tuple[Any, Any]]:
+def _calls_in(tmpl: Template, section: str) -> Iterator[tuple[Any, Any]]:
     """Yield each single-key map where Heat would look for a function."""
-    waiting = [field for entry in (tmpl.t.get(section) or {}).values() for field in entry.values()]
+    waiting = []
+    for entry in (tmpl.t.get(section) or {}).values():
+        waiting.extend(entry.values())
     while waiting:
         node = waiting.pop()
         if isinstance(node, Mapping):
@@ -48,35 +54,42 @@ def _calls_in(tmpl: Any, section: str) -> Iterator[tuple[Any, Any]]:
 
 
 class CarriesVersion(resource.Resource):
-    def _parse_child_template(self, child_template: Any, child_env: Any) -> Any:
+    """A group that relabels the template that it has written, where that changes nothing else."""
+
+    def _parse_child_template(self, child_template: Any, child_env: Environment) -> Template:
         nested = super()._parse_child_template(child_template, child_env)
         with LOG.guard(self):
-            parent = self.stack.t
-            key, version = parent.version
-            # The legacy engine writes new definitions into the old template, under the old label.
-            if self.stack.convergence and key == VERSION and parent.version != nested.version:
-                for_real = parent.id is not None  # neither validation nor a dry run stores its template
-                if parses_alike(nested, parent):
-                    relabelled = template.Template({**nested.t, key: version}, files=nested.files, env=nested.env)
-                    if for_real:
-                        LOG.changed(self, f"its nested stack is labelled {version}")
-                    return relabelled
-                if for_real:
-                    LOG.declined(self, f"its members' data would be parsed differently under {version}")
+            return _relabelled(self, nested)
         return nested
 
 
-def _label_is_fixed() -> bool:
-    assemble = stock.classes()["OS::Heat::ResourceGroup"]._assemble_nested
-    defaults = [parameter.default for parameter in inspect.signature(assemble).parameters.values()]
-    return (VERSION, "2015-04-30") in defaults
+def _relabelled(group: resource.Resource, nested: Template) -> Template:
+    parent = group.stack.t
+    key, version = parent.version
+    # The legacy engine writes new definitions into the old template, under the old label.
+    if not group.stack.convergence or key != VERSION or parent.version == nested.version:
+        return nested
+    if not parses_alike(nested, parent):
+        if runs.is_real(group.stack):
+            LOG.declined(group, f"its members' data would be parsed differently under {version}")
+        return nested
+    if runs.is_real(group.stack):
+        LOG.changed(group, f"its nested stack is labelled {version}")
+    return template.Template({**nested.t, key: version}, files=nested.files, env=nested.env)
+
+
+def _label_ignores_the_parent() -> bool:
+    group = stand_ins.resource("OS::Heat::ResourceGroup", count=0, resource_def={"type": "OS::Heat::None"})
+    nested = group._parse_child_template(group.child_template(), group.stack.env)
+    return nested.version != group.stack.t.version
 
 
 FIX = Fix(
     "A group's nested stack carries its parent's template version. The legacy engine keeps the stock label.",
+    origin=Origin("A group's nested stack is always labelled 2015-04-30"),
     mixins=dict.fromkeys([*groups.GENERATORS, *groups.DEPLOYMENT_GROUPS], CarriesVersion),
-    requires=["heat.engine.resources.openstack.heat.resource_group:ResourceGroup._assemble_nested"],
-    needed=_label_is_fixed,
+    requires=["heat.engine.hot.template:HOTemplate20150430.functions", runs],
+    needed=_label_ignores_the_parent,
     convergence_only=True,
     probes="heat_fixes.probes.group_template_version:PROBES",
 )

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """`stack update --converge` leaves a port on its server.
 
 Symptom: after --converge, or any update with observe_on_update, a running server has no port.
@@ -8,54 +9,71 @@ address, such as a floating one, looks like a stray interface and gets its port 
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, Iterator, Mapping, Sequence
 
 from heat.engine import resource
+from oslo_config import cfg
 
-from heat_fixes import Fix, FixLog
-from heat_fixes.helpers import database, patience, port_addresses
+from heat_fixes import Case, Findings, Fix, FixLog, Origin, runs, stand_ins
+from heat_fixes.helpers import database, groups, patience, port_addresses
+
+if TYPE_CHECKING:
+    from heat_fixes.cli.stored_stacks import StoredStack
+    from heat_fixes.heat_classes import Properties, Server
 
 LOG = FixLog("keep_port_attachment")
 # The cloud fills these in. If the template leaves one unset, Heat would send None, which Neutron refuses.
 NEVER_NONE = ("dns_name", "propagate_uplink_status")
+OBSERVED = Case(
+    "differs",
+    "With observe_on_update, stock Heat takes this port from its server. Enable heat-fixes, or turn that off.",
+)
 
 
 class StaysAttached(resource.Resource):
-    def parse_live_resource_data(self, resource_properties: Any, resource_data: Any) -> Any:
+    """A port for which what Nova has set is no drift."""
+
+    def parse_live_resource_data(self, resource_properties: Properties, resource_data: Any) -> dict[str, Any]:
         observed = super().parse_live_resource_data(resource_properties, resource_data)
         with LOG.guard(self):
-            attached = resource_data["device_id"] and resource_data["device_owner"].startswith("compute:")
-            if attached and not resource_properties[self.DEVICE_ID]:
-                novas = [
-                    key for key in (self.DEVICE_ID, self.DEVICE_OWNER, self.DNS_NAME) if not resource_properties[key]
-                ]
-                if self.stack.status == self.stack.IN_PROGRESS:  # not in a dry run
-                    LOG.changed(self, "stays on its server; left alone " + ", ".join(novas))
-                return {key: value for key, value in observed.items() if key not in novas}
+            is_attached = resource_data["device_id"] and resource_data["device_owner"].startswith("compute:")
+            if is_attached and not resource_properties[self.DEVICE_ID]:
+                set_by_nova = (self.DEVICE_ID, self.DEVICE_OWNER, self.DNS_NAME)
+                unset = [key for key in set_by_nova if not resource_properties[key]]
+                if runs.is_real(self.stack):
+                    LOG.changed(self, "stays on its server; left alone " + ", ".join(unset))
+                return _without(observed, unset)
         return observed
 
-    def _update_properties_with_live_state(self, resource_properties: Any, live_properties: Any) -> None:
+    def _update_properties_with_live_state(self, resource_properties: Properties, live_properties: Any) -> None:
         with LOG.guard(self):
             unset = [key for key in NEVER_NONE if resource_properties.get(key) is None]
-            live_properties = {key: value for key, value in live_properties.items() if key not in unset}
+            live_properties = _without(live_properties, unset)
         super()._update_properties_with_live_state(resource_properties, live_properties)
 
 
 class KeepsInterfaces(resource.Resource):
-    def _update_properties_with_live_state(self, resource_properties: Any, live_properties: Any) -> None:
+    """A server whose networks are compared with its ports, and not with its addresses."""
+
+    def _update_properties_with_live_state(self, resource_properties: Properties, live_properties: Any) -> None:
         # Heat would detach what it misreads, so the stored networks stand until the ports say otherwise.
-        live_properties = {key: value for key, value in live_properties.items() if key != self.NETWORKS}
+        live_properties = _without(live_properties, [self.NETWORKS])
         with LOG.guard(self, "leaving networks alone"):
             live_properties[self.NETWORKS] = _live_networks(self, resource_properties)
         super()._update_properties_with_live_state(resource_properties, live_properties)
         with LOG.guard(self):
             # Translations are remembered by their place in the list, which may have just changed.
             remembered = resource_properties.translation.resolved_translations
-            for key in [key for key in remembered if key.startswith(self.NETWORKS + ".")]:
-                del remembered[key]
+            for key in list(remembered):
+                if key.startswith(self.NETWORKS + "."):
+                    del remembered[key]
 
 
-def _live_networks(server: Any, properties: Any) -> Any:
+def _without(properties: Mapping[str, Any], keys: Sequence[str]) -> dict[str, Any]:
+    return {key: value for key, value in properties.items() if key not in keys}
+
+
+def _live_networks(server: Server, properties: Properties) -> Any:
     """Return the stored networks that have an interface, and then the interfaces that are stray."""
     stored = properties[server.NETWORKS]
     if not stored or any(network.get("allocate_network") for network in stored):
@@ -66,36 +84,54 @@ def _live_networks(server: Any, properties: Any) -> Any:
         LOG.unsure(server, "keeps its interfaces")
         return stored
     # Of two ports that would do, the stray is the one that Heat has not seen before.
-    seen = database.port_ids(server.data().get("internal_ports")) | database.port_ids(
-        server.data().get("external_ports")
-    )
-    stray, matches = sorted(ports, key=lambda port: port["id"] not in seen), {}
-    # The most exact first, so that a bare network does not take the port that another entry names.
-    exactness = ("port", "fixed_ip", "subnet")
-    for place, network in sorted(enumerate(stored), key=lambda entry: [not entry[1].get(key) for key in exactness]):
-        port = next((port for port in stray if _satisfies(port, network)), None)
-        if port:
-            stray.remove(port)
-            # As written: read a second time, each None in `network` would become an empty value.
-            matches[place] = {**properties.data[server.NETWORKS][place], "port": port["id"]}
-    if len(matches) == len(stored) and not stray:
-        if server.stack.status == server.stack.IN_PROGRESS:  # not in a dry run
+    seen = database.port_ids(server.data().get(database.INTERNAL_PORTS.key))
+    seen |= database.port_ids(server.data().get(database.EXTERNAL_PORTS.key))
+    ports.sort(key=lambda port: port["id"] not in seen)
+    matches = port_addresses.match_networks(stored, ports)
+    strays = [port["id"] for port in ports if port["id"] not in matches.values()]
+    if len(matches) == len(stored) and not strays:
+        if runs.is_real(server.stack):
             LOG.changed(server, "keeps its interfaces, which match networks")
         return stored
-    return [matches[place] for place in sorted(matches)] + [{"port": port["id"]} for port in stray]
+
+    networks = []
+    for place, port_id in sorted(matches.items()):
+        # As written: read a second time, each None in `stored` would become an empty value.
+        networks.append({**properties.data[server.NETWORKS][place], "port": port_id})
+    for port_id in strays:
+        networks.append({"port": port_id})
+    return networks
 
 
-def _satisfies(port: Any, network: Any) -> bool:
-    if network.get("port"):
-        return network["port"] == port["id"]
-    if network.get("network") and network["network"] != port["network_id"]:
-        return False
-    request = {"subnet": network.get("subnet"), "ip_address": network.get("fixed_ip")}
-    return not any(request.values()) or port_addresses.has_requested(port["fixed_ips"], [request])
+def _find_observed(stack: StoredStack) -> Iterator[tuple[str, str]]:
+    if not cfg.CONF.observe_on_update:
+        return
+    for port in stack.resources:
+        row = port.row
+        if row.physical_id is None or groups.always_replaced(port.properties):
+            continue
+        if groups.type_in(stack.template, row.name) == "OS::Neutron::Port":
+            if database.servers_given(row.root_stack_id, row.physical_id):
+                yield row.name, "observed"
+
+
+def _novas_device_is_drift() -> bool:
+    port = stand_ins.resource("OS::Neutron::Port")
+    live = {"device_id": "server", "device_owner": "compute:nova"}
+    return port.parse_live_resource_data(port.properties, live).get("device_id") == "server"
 
 
 FIX = Fix(
     "An update with --converge or observe_on_update does not take a port away from its server.",
+    origin=Origin("--converge takes a port away from its server"),
     mixins={"OS::Neutron::Port": StaysAttached, "OS::Nova::Server": KeepsInterfaces},
+    requires=[
+        "heat.engine.clients.os.neutron:nc.Client.list_ports",
+        "heat.engine.translation:Translation.resolved_translations",
+        database,
+        runs,
+    ],
+    needed=_novas_device_is_drift,
+    findings=Findings({"observed": OBSERVED}, _find_observed),
     probes="heat_fixes.probes.keep_port_attachment:PROBES",
 )

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """A floating IP, a server or a group waits for the subnet and the router interface that it needs.
 
 Symptoms: "Network ... does not contain any IPv4 subnet", "External network ... is not reachable from subnet ...".
@@ -7,11 +8,14 @@ but by asking Neutron about a network that does not exist yet.
 
 from __future__ import annotations
 
-from typing import Any, Callable
+from typing import TYPE_CHECKING, Any, Callable
 
-from heat_fixes import Fix, FixLog
-from heat_fixes.helpers import groups, ordering, traversal
+from heat_fixes import Fix, FixLog, Origin, stand_ins
+from heat_fixes.helpers import groups, ordering, references, traversal
 from heat_fixes.helpers.template_index import TemplateIndex
+
+if TYPE_CHECKING:
+    from heat_fixes.heat_classes import Dependencies, Stack
 
 LOG = FixLog("network_order")
 
@@ -20,7 +24,7 @@ class Waits(ordering.StoresEdges):
     """Marks the resources whose edges this fix may touch."""
 
 
-def add_edges(original: Callable[..., None], stack: Any, deps: Any, *args: Any, **kwargs: Any) -> None:
+def add_edges(original: Callable[..., None], stack: Stack, deps: Dependencies, *args: Any, **kwargs: Any) -> None:
     original(stack, deps, *args, **kwargs)
     with LOG.guard(stack):
         members = [stack[name] for name in sorted(stack) if isinstance(stack[name], Waits)]
@@ -28,15 +32,30 @@ def add_edges(original: Callable[..., None], stack: Any, deps: Any, *args: Any, 
             ordering.add_prerequisites(LOG, stack, deps, TemplateIndex(stack.defn), members)
 
 
-def _edges(index: TemplateIndex) -> set[ordering.Edge]:
+def _wanted(index: TemplateIndex) -> set[ordering.Edge]:
     members = [name for name in index.resources if issubclass(index.class_of(name), Waits)]
     return ordering.Prerequisites(index).edges(members)
 
 
+def _something_races_with_its_subnet() -> bool:
+    on_net = {"network": {"get_resource": "net"}}
+    stack = stand_ins.stack(
+        net={"type": "OS::Neutron::Net"},
+        subnet={"type": "OS::Neutron::Subnet", "properties": on_net},
+        floating_ip={"type": ordering.FLOATING_IP, "properties": {"floating_network": {"get_resource": "net"}}},
+        group={"type": "OS::Heat::ResourceGroup", "properties": {"resource_def": {"properties": on_net}}},
+    )
+    waiting = {each.name for each in stack.dependencies.required_by(stack["subnet"])}
+    return not {"floating_ip", "group"} <= waiting
+
+
 FIX = Fix(
     "A floating IP, a server or a group waits for the subnet and the router interface that it needs.",
+    origin=Origin("Floating IPs and groups race with subnets and router interfaces"),
     mixins=dict.fromkeys([*ordering.FLOATING_TYPES, ordering.SERVER, *groups.GENERATORS], Waits),
-    wrappers={ordering.GRAPH_COMPLETE: add_edges, **traversal.UnstoredEdges(LOG, _edges).wrappers()},
-    requires=traversal.REQUIRES,
+    optional_types=references.OPTIONAL_TYPES,
+    wrappers={ordering.GRAPH_COMPLETE: add_edges, **traversal.UnstoredEdges(LOG, _wanted).wrappers()},
+    requires=[traversal],
+    needed=_something_races_with_its_subnet,
     probes="heat_fixes.probes.network_order:PROBES",
 )

@@ -1,9 +1,10 @@
+# SPDX-License-Identifier: Apache-2.0
 """The stacks above a nested one, and which of their resources a name means down there."""
 
 from __future__ import annotations
 
 import contextlib
-from typing import Any, Iterator, NamedTuple
+from typing import TYPE_CHECKING, Iterator, NamedTuple
 
 from heat.common import exception
 
@@ -11,23 +12,27 @@ from heat_fixes.helpers import database, groups, references
 from heat_fixes.helpers.references import NETWORK, SUBNET, Trail
 from heat_fixes.helpers.template_index import Name, Target, TemplateIndex
 
-REQUIRES = ["heat.engine.parent_rsrc:ParentResourceProxy._stack"]
+if TYPE_CHECKING:
+    from heat_fixes.heat_classes import Resource, Stack, Template
+
+REQUIRES = ["heat.engine.parent_rsrc:ParentResourceProxy._stack", database]
 
 
-def above(stack: Any) -> Iterator[tuple[Any, str]]:
+def above(stack: Stack) -> Iterator[tuple[Stack, str]]:
     """Yield each stack above this one, from the nearest, with its resource on the way down.
 
     They are at hand during validation and a dry run. Otherwise Heat loads them, without their resources.
     """
     while stack.defn.parent_resource is not None:
-        name, stack = stack.defn.parent_resource.name, stack.defn.parent_resource._stack()
-        yield stack, name
+        parent = stack.defn.parent_resource
+        stack = parent._stack()
+        yield stack, parent.name
 
 
 class Named(NamedTuple):
     """A resource of some stack, as the target of a name."""
 
-    stack: Any
+    stack: Stack
     resource: str
 
     def physical_id(self) -> str | None:
@@ -36,10 +41,10 @@ class Named(NamedTuple):
             if proxy.action != proxy.INIT:
                 return proxy.FnGetRefId()  # a dry run's prediction
         row = database.current_row(self.stack.id, self.resource, self.stack.t.id) if self.stack.id else None
-        return row and row.physical_id
+        return row.physical_id if row else None
 
 
-def meaning(resource: Any, trail: Trail, name: Name) -> Named | None:
+def meaning(resource: Resource, trail: Trail, name: Name) -> Named | None:
     """Return what a name means in the nearest stack above that has such a resource, if its own stack has none."""
     own = TemplateIndex.of(resource.stack)
     if own.namesakes(name.reference.kind, name.text):
@@ -63,13 +68,13 @@ def meaning(resource: Any, trail: Trail, name: Name) -> Named | None:
     return None
 
 
-def formerly(stack: Any, kind: str, text: str) -> str | None:
+def formerly(stack: Stack, kind: str, text: str) -> str | None:
     """Return the resource that had a name before the running update of a convergence stack."""
     index = TemplateIndex.stored(stack, stack.prev_raw_template_id) if stack.convergence else None
     return index.named(kind, text) if index else None
 
 
-def _may_have_names(tmpl: Any) -> bool:
+def _may_have_names(tmpl: Template) -> bool:
     """Spare each member of a large group the parsing of the group's template."""
     one_of_each_type = {}
     for name, snippet in (tmpl.t.get(tmpl.RESOURCES) or {}).items():
@@ -84,10 +89,12 @@ def _may_have_names(tmpl: Any) -> bool:
     return False
 
 
-def _is_on(stack: Any, index: TemplateIndex, subnet: str, beside: set[Target]) -> bool:
+def _is_on(stack: Stack, index: TemplateIndex, subnet: str, beside: set[Target]) -> bool:
     """Return whether a subnet belongs to the network that is given beside it, further down."""
+    if not beside:
+        return True
     spellings = set()
-    for network in index.targets(subnet, NETWORK) if beside else ():
+    for network in index.targets(subnet, NETWORK):
         if network.resource:
             spellings.add(references.constant_at(index.properties(network.resource), "name"))
             spellings.add(Named(stack, network.resource).physical_id())

@@ -1,14 +1,30 @@
+# SPDX-License-Identifier: Apache-2.0
 """Queries that Heat's own database API could only answer by loading a whole tree of stacks."""
 
 from __future__ import annotations
 
-from typing import Any
+import itertools
+from typing import TYPE_CHECKING, Any
 
 import sqlalchemy
 from heat.common import crypt
 from oslo_serialization import jsonutils
 
-from heat_fixes import compat
+from heat_fixes import DataKey, compat
+
+if TYPE_CHECKING:
+    from heat_fixes.heat_classes import Row
+
+_SERVER = "heat.engine.resources.openstack.nova.server_network_mixin:ServerNetworkMixin."
+# The ports that Heat made for a server, and the others that it had when Heat last looked.
+INTERNAL_PORTS = DataKey("internal_ports", _SERVER + "_data_get_ports")
+EXTERNAL_PORTS = DataKey("external_ports", _SERVER + "store_external_ports")
+REQUIRES = [
+    ("heat.db.api:get_engine", "heat.db.sqlalchemy.api:get_engine"),
+    "heat.common.crypt:decrypted_dict",
+    EXTERNAL_PORTS,
+    INTERNAL_PORTS,
+]
 
 RESOURCE = compat.models.Resource.__table__
 RESOURCE_DATA = compat.models.ResourceData.__table__
@@ -16,7 +32,17 @@ PROPERTIES = compat.models.ResourcePropertiesData.__table__
 STACK = compat.models.Stack.__table__
 PHYSICAL_ID = RESOURCE.c.nova_instance
 
-_FIELDS = ("id", "name", "stack_id", "action", "status", "replaces", "replaced_by", "current_template_id")
+_FIELDS = (
+    "id",
+    "name",
+    "stack_id",
+    "root_stack_id",
+    "action",
+    "status",
+    "replaces",
+    "replaced_by",
+    "current_template_id",
+)
 SUMMARY = [PHYSICAL_ID.label("physical_id"), *(RESOURCE.c[field] for field in _FIELDS)]
 EXISTS = sqlalchemy.or_(RESOURCE.c.action != "DELETE", RESOURCE.c.status != "COMPLETE")
 STORED_PROPERTIES = (
@@ -28,31 +54,28 @@ STORED_PROPERTIES = (
 WITH_PROPERTIES = RESOURCE.outerjoin(PROPERTIES, RESOURCE.c.rsrc_prop_data_id == PROPERTIES.c.id)
 
 
-def fetch(query: Any) -> list[Any]:
+def fetch(query: sqlalchemy.sql.Select) -> list[Row]:
     with compat.db_api.get_engine().connect() as connection:
         return list(connection.execute(query))
 
 
-def resource_with_id(root_stack_id: str, physical_id: str) -> Any:
+def resource_with_id(root_stack_id: str, physical_id: str) -> Row | None:
     """Return the row of the resource that stands for a physical one, in a tree of stacks."""
     rows = fetch(_in_tree(root_stack_id).where(PHYSICAL_ID == physical_id))
     return rows[0] if rows else None
 
 
-def interface_of(root_stack_id: str, port_id: str) -> Any:
+def interface_of(root_stack_id: str, port_id: str) -> Row | None:
     """Return the row of the RouterInterface that was given a port. Its physical ID is ROUTER:port_id=PORT."""
     rows = fetch(_in_tree(root_stack_id).where(PHYSICAL_ID.endswith(f":port_id={port_id}")))
     return rows[0] if rows else None
 
 
-def servers_given(root_stack_id: str, port_id: str) -> list[Any]:
+def servers_given(root_stack_id: str, port_id: str) -> list[Row]:
     """Return the rows of the Nova servers that had a port when Heat last looked."""
-    query = (
-        _in_tree(root_stack_id)
-        .add_columns(RESOURCE_DATA.c.value)
-        .join(RESOURCE_DATA, RESOURCE_DATA.c.resource_id == RESOURCE.c.id)
-    )
-    rows = fetch(query.where(RESOURCE_DATA.c.key == "external_ports", RESOURCE_DATA.c.value.contains(port_id)))
+    query = _in_tree(root_stack_id).add_columns(RESOURCE_DATA.c.value)
+    query = query.join(RESOURCE_DATA, RESOURCE_DATA.c.resource_id == RESOURCE.c.id)
+    rows = fetch(query.where(RESOURCE_DATA.c.key == EXTERNAL_PORTS.key, RESOURCE_DATA.c.value.contains(port_id)))
     return [row for row in rows if port_id in port_ids(row.value)]
 
 
@@ -61,7 +84,7 @@ def port_ids(resource_data: str | None) -> set[str]:
     return {port["id"] for port in jsonutils.loads(resource_data or "[]")}
 
 
-def possible_users(root_stack_id: str, physical_id: str) -> list[Any]:
+def possible_users(root_stack_id: str, physical_id: str) -> list[Row]:
     """Return the rows, other than nested stacks, whose properties may have an ID. The caller looks where it counts."""
     text = sqlalchemy.type_coerce(PROPERTIES.c.data, sqlalchemy.Text)
     unsearchable = sqlalchemy.or_(PROPERTIES.c.encrypted, RESOURCE.c.rsrc_prop_data_id.is_(None))
@@ -69,35 +92,36 @@ def possible_users(root_stack_id: str, physical_id: str) -> list[Any]:
     return fetch(_in_tree(root_stack_id).where(sqlalchemy.or_(text.contains(physical_id), unsearchable), ~is_stack))
 
 
-def properties_of(row: Any) -> dict[str, Any]:
+def properties_of(row: Row) -> dict[str, Any]:
     values, encrypted = row.data, row.encrypted
     if not values:  # rows from before Ocata hold their properties themselves
         values, encrypted = row.properties_data, row.properties_data_encrypted
-    return (crypt.decrypted_dict(values) if values and encrypted else values) or {}
+    if values and encrypted:
+        values = crypt.decrypted_dict(values)
+    return values or {}
 
 
-def resources_of(stack_id: str) -> list[Any]:
-    return fetch(_resources().where(RESOURCE.c.stack_id == stack_id))
+def resources_of(stack_id: str) -> list[Row]:
+    return fetch(resources().where(RESOURCE.c.stack_id == stack_id))
 
 
-def stack_row(stack_id: str | None) -> Any:
-    fields = (STACK.c.id, STACK.c.action, STACK.c.status, STACK.c.backup)
+def stack_row(stack_id: str | None) -> Row | None:
+    fields = (STACK.c.id, STACK.c.action, STACK.c.status)
     rows = fetch(sqlalchemy.select(*fields).where(STACK.c.id == stack_id))
     return rows[0] if rows else None
 
 
-def current_row(stack_id: str, name: str, template_id: int) -> Any:
+def current_row(stack_id: str, name: str, template_id: int) -> Row | None:
     """Return the row that stands for a resource. During a replacement or a rollback, it has several."""
     exists = (RESOURCE.c.stack_id == stack_id, RESOURCE.c.name == name, PHYSICAL_ID.isnot(None))
-    rows = fetch(_resources().add_columns(RESOURCE.c.created_at, RESOURCE.c.updated_at).where(*exists))
-    return max(
-        rows, key=lambda row: (row.current_template_id == template_id, not row.replaced_by, row.id), default=None
-    )
+    rows = fetch(resources().add_columns(RESOURCE.c.created_at, RESOURCE.c.updated_at).where(*exists))
+    rows.sort(key=lambda row: (row.current_template_id == template_id, not row.replaced_by, row.id))
+    return rows[-1] if rows else None
 
 
 def physical_ids(stack_id: str) -> list[str]:
     """Return what a stack has created, with the resources that it is replacing."""
-    return [each for ids in generations(stack_id).values() for each in ids]
+    return list(itertools.chain.from_iterable(generations(stack_id).values()))
 
 
 def generations(stack_id: str) -> dict[str, list[str]]:
@@ -111,9 +135,10 @@ def generations(stack_id: str) -> dict[str, list[str]]:
     return by_name
 
 
-def _in_tree(root_stack_id: str) -> Any:
-    return _resources().where(RESOURCE.c.root_stack_id == root_stack_id)
+def _in_tree(root_stack_id: str) -> sqlalchemy.sql.Select:
+    return resources().where(RESOURCE.c.root_stack_id == root_stack_id)
 
 
-def _resources() -> Any:
+def resources() -> sqlalchemy.sql.Select:
+    """Return the query for all resources that exist, with their properties."""
     return sqlalchemy.select(*SUMMARY, *STORED_PROPERTIES).select_from(WITH_PROPERTIES).where(EXISTS)

@@ -1,13 +1,17 @@
+# SPDX-License-Identifier: Apache-2.0
 """Which resources are groups, and which stacks lie under one."""
 
 from __future__ import annotations
 
-from typing import Any, Iterator
+from typing import TYPE_CHECKING, Any, Iterator, Mapping
 
 from heat.engine import template
 from heat.objects import stack as stack_objects
 
 from heat_fixes import stock
+
+if TYPE_CHECKING:
+    from heat_fixes.heat_classes import RequestContext, Stack, StackRow, Template
 
 SCALABLE = (
     "OS::Heat::ResourceGroup",
@@ -26,24 +30,27 @@ GENERATORS = ("OS::Heat::ResourceGroup", "OS::Heat::AutoScalingGroup", "OS::Heat
 POLICY = "replacement_policy"
 
 
-def always_replaced(port_properties: Any) -> bool:
+def always_replaced(port_properties: Mapping[str, Any] | None) -> bool:
     return (port_properties or {}).get(POLICY) == "REPLACE_ALWAYS"
 
 
-def class_in(tmpl: Any, name: str) -> Any:
+def class_in(tmpl: Template, name: str) -> type:
     """Return the class of a template's resource, through any aliases, without parsing the template."""
-    return tmpl.env.get_class_to_instantiate(tmpl.t[tmpl.RESOURCES][name][tmpl.RES_TYPE], name)
+    written = tmpl.t[tmpl.RESOURCES][name][tmpl.RES_TYPE]
+    return tmpl.env.get_class_to_instantiate(written, name)
 
 
-def type_in(tmpl: Any, name: str) -> str | None:
-    return stock.type_of(class_in(tmpl, name)) if name in (tmpl.t.get(tmpl.RESOURCES) or ()) else None
+def type_in(tmpl: Template, name: str) -> str | None:
+    if name not in (tmpl.t.get(tmpl.RESOURCES) or ()):
+        return None
+    return stock.type_of(class_in(tmpl, name))
 
 
-def is_group(tmpl: Any, name: str) -> bool:
+def is_group(tmpl: Template, name: str) -> bool:
     return type_in(tmpl, name) in SCALABLE
 
 
-def owners(context: Any, stack: Any) -> Iterator[tuple[Any, str]]:
+def owners(context: RequestContext, stack: Stack | StackRow) -> Iterator[tuple[Template, str]]:
     """Yield the template and the resource name of each owner of a stack, from the nearest.
 
     They come from the database, since a convergence worker holds no parent stack.
@@ -54,16 +61,16 @@ def owners(context: Any, stack: Any) -> Iterator[tuple[Any, str]]:
         yield template.Template.load(context, stack.raw_template_id, stack.raw_template), name
 
 
-def under_group(context: Any, stack: Any) -> bool:
+def under_group(context: RequestContext, stack: Stack | StackRow) -> bool:
     return any(is_group(*owner) for owner in owners(context, stack))
 
 
-def same_surroundings(old: Any, new: Any) -> bool:
+def same_surroundings(old: Template, new: Template) -> bool:
     """Return whether two templates have the same files and environment."""
     return dict(old.files) == dict(new.files) and _environment(old) == _environment(new)
 
 
-def _environment(tmpl: Any) -> dict[str, Any]:
+def _environment(tmpl: Template) -> dict[str, Any]:
     environment = tmpl.env.user_env_as_dict()
     # Heat registers each template type under its own name when it first meets it.
     registry = {key: value for key, value in environment["resource_registry"].items() if key != value}

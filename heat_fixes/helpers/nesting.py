@@ -1,10 +1,11 @@
+# SPDX-License-Identifier: Apache-2.0
 """What a nested stack or a group will hold, read from its parent's template alone."""
 
 from __future__ import annotations
 
 import copy
 import uuid
-from typing import Any, Mapping
+from typing import TYPE_CHECKING, Any, Mapping
 
 from heat.common import template_format
 from heat.engine import environment, function, stk_defn, template
@@ -13,6 +14,9 @@ from oslo_utils import uuidutils
 
 from heat_fixes import stock
 from heat_fixes.helpers import groups, references
+
+if TYPE_CHECKING:
+    from heat_fixes.heat_classes import StackDefinition
 
 RESOURCE_GROUP, SCALING_GROUP, CHAIN = groups.GENERATORS
 
@@ -51,8 +55,8 @@ def is_nested(cls: type) -> bool:
     return issubclass(cls, template_resource.TemplateResource) or stock.type_of(cls) in groups.GENERATORS
 
 
-def nested_definition(parent: Any, name: str, properties: Any, member: str) -> Any:
-    """Return the StackDefinition below a resource, or None if it cannot be read. A group has only the given member."""
+def nested_definition(parent: StackDefinition, name: str, properties: Any, member: str) -> StackDefinition | None:
+    """Return the definition below a resource, or None if it cannot be read. A group has only the given member."""
     written = parent.resource_definition(name).resource_type
     try:
         info = parent.env.get_resource_info(written, name)
@@ -66,7 +70,8 @@ def nested_definition(parent: Any, name: str, properties: Any, member: str) -> A
             source = {"heat_template_version": "2015-04-30", "resources": members}
             parameters, removed = {}, None
         env = environment.get_child_environment(parent.env, {"parameters": parameters}, removed, name)
-        definition = stk_defn.StackDefinition(None, template.Template(source, files=parent.t.files, env=env), None, {})
+        tmpl = template.Template(source, files=parent.t.files, env=env)
+        definition = stk_defn.StackDefinition(None, tmpl, None, {})
         for each in definition.enabled_rsrc_names():
             env.get_class_to_instantiate(definition.resource_definition(each).resource_type, each)
     except Exception:  # it needs a value that is not known yet, or has a fault that Heat's validation reports

@@ -1,20 +1,25 @@
+# SPDX-License-Identifier: Apache-2.0
 """The edges that Heat's dependency graph lacks, and how to add them without closing a cycle."""
 
 from __future__ import annotations
 
 import collections
 import functools
-from typing import Any, Iterable, Iterator, Tuple
+from typing import TYPE_CHECKING, Iterable, Iterator, Tuple
 
 from heat.engine import resource
 from heat.engine.resources import stack_resource
 
-from heat_fixes import stock
+from heat_fixes import runs, stock
 from heat_fixes.fix_log import FixLog
 from heat_fixes.helpers import groups, nesting, references
 from heat_fixes.helpers.references import NETWORK, PORT, ROUTER, SUBNET
 from heat_fixes.helpers.template_index import Target, TemplateIndex, reachable
 
+if TYPE_CHECKING:
+    from heat_fixes.heat_classes import Dependencies, Resource, Stack
+
+REQUIRES = [runs]
 Edge = Tuple[str, str]  # a resource, and the one that it waits for
 
 # Heat adds its implicit edges one resource at a time, so only after this are they all known.
@@ -39,7 +44,7 @@ REMOTE_TYPES = {"OS::Heat::Stack", "OS::Mistral::ExternalResource"}
 
 
 class StoresEdges(resource.Resource):
-    """The base of the mixins whose resources get edges. `traversal` decides which of those are stored."""
+    """The base of the mixins whose resources get edges. The name is from release 1.0.0: `traversal` stores none."""
 
 
 class Prerequisites:
@@ -70,10 +75,17 @@ class Prerequisites:
         return needed - {name}
 
     def edges(self, members: Iterable[str]) -> set[Edge]:
-        return {(member, needed) for member in members for needed in self.of(member)}
+        found = set()
+        for member in members:
+            for needed in self.of(member):
+                found.add((member, needed))
+        return found
 
     def _users(self, type_name: str, targets: Iterable[Target]) -> set[str]:
-        return {user for target in targets for user in self._pointing_at.get((type_name, target), ())}
+        users: set[str] = set()
+        for target in targets:
+            users.update(self._pointing_at.get((type_name, target), ()))
+        return users
 
     @functools.cached_property
     def _pointing_at(self) -> dict[tuple[str, Target], list[str]]:
@@ -95,7 +107,9 @@ class Prerequisites:
     def _subnets_by_network(self) -> dict[Target, set[Target]]:
         subnets = collections.defaultdict(set)
         for name in self.index.resources:
-            for network in self.index.targets(name, NETWORK) if self.index.kind_of(name) == SUBNET else ():
+            if self.index.kind_of(name) != SUBNET:
+                continue
+            for network in self.index.targets(name, NETWORK):
                 subnets[network].add(Target(name))
         return subnets
 
@@ -105,7 +119,10 @@ class Prerequisites:
         given = references.values_at(properties, "port_id") + references.values_at(properties, "internal_port")
         holders = {each for each in references.depends_on(given) if self.index.type_of(each) == SERVER}
         holders |= {port.resource for port in self.index.targets(floating_ip, PORT) if port.resource}
-        return {subnet for holder in holders for subnet in self._subnets_of(holder)}
+        subnets: set[Target] = set()
+        for holder in holders:
+            subnets |= self._subnets_of(holder)
+        return subnets
 
     def _subnets_of(self, name: str) -> set[Target]:
         """Return the subnets where a port, a server or a router interface may have an address."""
@@ -114,39 +131,46 @@ class Prerequisites:
             for network in self.index.targets(name, NETWORK):
                 subnets |= self._subnets_by_network.get(network, set())
         for port in self.index.targets(name, PORT):
-            subnets |= self._subnets_of(port.resource) if port.resource else set()
+            if port.resource:
+                subnets |= self._subnets_of(port.resource)
         return subnets
 
     def _networks_of_members(self, group: str) -> set[Target]:
         definition = self.index.definition.resource_definition(group)
-        texts = set(references.strings_in(self.index.properties(group)))
-        own = (definition.required_resource_names() & self.index.resources) | {
-            self.index.named(NETWORK, text) for text in texts
-        }
-        networks = {Target(each) for each in own if each and self.index.kind_of(each) == NETWORK}
-        return networks | {Target(None, text) for text in texts}
+        networks = set()
+        for name in definition.required_resource_names() & self.index.resources:
+            if self.index.kind_of(name) == NETWORK:
+                networks.add(Target(name))
+        for text in references.strings_in(self.index.properties(group)):
+            networks.add(Target(None, text))
+            named = self.index.named(NETWORK, text)
+            if named:
+                networks.add(Target(named))
+        return networks
 
 
-def added_edges(graph: Any) -> set[Edge]:
+def added_edges(graph: Dependencies) -> set[Edge]:
     """Return the edges, by name, that a stack's graph has only with the package."""
     return vars(graph).setdefault("heat_fixes_edges", set())
 
 
-def stock_requirements(graph: Any, member: Any) -> list[Any]:
+def stock_requirements(graph: Dependencies, member: Resource) -> list[Resource]:
     return [each for each in graph.requires(member) if (member.name, each.name) not in added_edges(graph)]
 
 
-def add_edge(graph: Any, member: Any, needed: Any) -> None:
+def add_edge(graph: Dependencies, member: Resource, needed: Resource) -> None:
     if needed.name not in {each.name for each in graph.requires(member)}:
         graph += (member, needed)
         added_edges(graph).add((member.name, needed.name))
 
 
-def add_prerequisites(log: FixLog, stack: Any, graph: Any, index: TemplateIndex, members: Iterable[Any]) -> None:
+def add_prerequisites(
+    log: FixLog, stack: Stack, graph: Dependencies, index: TemplateIndex, members: Iterable[Resource]
+) -> None:
     """Make each of the members wait for its prerequisites, where that can do no harm."""
     prerequisites = Prerequisites(index)
 
-    def successors(node: Any) -> Iterator[Any]:
+    def successors(node: Resource) -> Iterator[Resource]:
         yield from graph.requires(node)
         yield from (stack[target] for target in index.own_names(node.name).values())
 
@@ -155,16 +179,16 @@ def add_prerequisites(log: FixLog, stack: Any, graph: Any, index: TemplateIndex,
         for name in sorted(prerequisites.of(member.name) - {each.name for each in graph.requires(member)}):
             behind = reachable(stack[name], successors)
             if member in behind or waits_for_a_guest(index, behind - reachable(member, successors)):
-                if is_acting(stack):
+                if runs.is_real(stack):
                     log.declined(member, f"waiting for {name} could block the stack")
             else:
                 add_edge(graph, member, stack[name])
                 added.append(name)
-        if added and is_acting(stack):
+        if added and runs.is_real(stack):
             log.changed(member, "waits for " + ", ".join(added))
 
 
-def waits_for_a_guest(index: TemplateIndex, resources: Iterable[Any]) -> bool:
+def waits_for_a_guest(index: TemplateIndex, resources: Iterable[Resource]) -> bool:
     return any(_may_wait_for_a_guest(index, each.name) for each in resources)
 
 
@@ -172,11 +196,9 @@ def _may_wait_for_a_guest(index: TemplateIndex, name: str) -> bool:
     """Look to any depth. What cannot be read, or is another plugin's, may."""
     if not index.is_nested(name):
         cls = index.class_of(name)
-        return issubclass(cls, stack_resource.StackResource) or stock.type_of(cls) in {
-            None,
-            *SIGNALLED_TYPES,
-            *REMOTE_TYPES,
-        }
+        type_name = stock.type_of(cls)
+        is_unreadable = type_name is None or type_name in REMOTE_TYPES or issubclass(cls, stack_resource.StackResource)
+        return is_unreadable or type_name in SIGNALLED_TYPES
     nested = index.below(name)
     if nested is None or any(_may_wait_for_a_guest(nested, each) for each in nested.resources):
         return True
@@ -185,7 +207,4 @@ def _may_wait_for_a_guest(index: TemplateIndex, name: str) -> bool:
     return has_disabled and any(map(nesting.is_stand_in, references.strings_in(index.known_properties(name))))
 
 
-def is_acting(stack: Any) -> bool:
-    """Tell the stack that carries out an operation from the copies that are validated or shown."""
-    runs = stack.thread_group_mgr is not None or not stack.convergence
-    return stack.id is not None and stack.status == stack.IN_PROGRESS and runs
+is_acting = runs.is_real  # its name in release 1.0.0

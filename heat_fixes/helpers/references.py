@@ -1,11 +1,15 @@
+# SPDX-License-Identifier: Apache-2.0
 """Which properties take which kind of resource, and how to find them in a definition."""
 
 from __future__ import annotations
 
 import dataclasses
-from typing import Any, Iterator, Mapping, Sequence, Tuple, Union
+from typing import TYPE_CHECKING, Any, Iterator, Mapping, Sequence, Tuple, Union
 
 from heat.engine import function
+
+if TYPE_CHECKING:
+    from heat_fixes.heat_classes import ResourceDefinition
 
 Trail = Tuple[Union[str, int], ...]
 
@@ -107,9 +111,10 @@ REFERENCES: Mapping[str, Sequence[Reference]] = {
         Reference(SECURITY_GROUP, "security_groups.*"),
     ],
 }
+OPTIONAL_TYPES = ["OS::Neutron::FloatingIPPortForward"]  # new in Heat 19
 
 
-def raw_properties(definition: Any) -> Any:
+def raw_properties(definition: ResourceDefinition) -> Any:
     """Return a definition's properties, with their functions unresolved."""
     return definition.properties({}).data
 
@@ -137,8 +142,10 @@ def strings_in(node: Any) -> Iterator[str]:
         yield from strings_in(node.parsed)
     elif isinstance(node, function.Function):
         yield from strings_in(constant(node))
-    elif isinstance(node, (dict, list)):
-        for child in node.values() if isinstance(node, dict) else node:
+    elif isinstance(node, dict):
+        yield from strings_in(list(node.values()))
+    elif isinstance(node, list):
+        for child in node:
             yield from strings_in(child)
     elif isinstance(node, str):
         yield node

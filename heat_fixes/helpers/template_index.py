@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """What each property of a template points at, by get_resource or by name."""
 
 from __future__ import annotations
@@ -7,7 +8,7 @@ import copy
 import functools
 import re
 import weakref
-from typing import Any, Callable, Iterable, Iterator, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Callable, Iterable, Iterator, NamedTuple, TypeVar
 
 from heat.common import exception
 from heat.engine import template
@@ -17,6 +18,9 @@ from oslo_utils import strutils, uuidutils
 from heat_fixes import stock
 from heat_fixes.helpers import nesting, references
 from heat_fixes.helpers.references import NETWORK, SUBNET, Reference, Trail
+
+if TYPE_CHECKING:
+    from heat_fixes.heat_classes import Stack, StackDefinition
 
 T = TypeVar("T")
 
@@ -56,38 +60,37 @@ def reachable(start: T, successors: Callable[[T], Iterable[T]]) -> set[T]:
 class TemplateIndex:
     """Answers are worked out on demand, since a convergence worker asks about one resource only."""
 
-    def __init__(self, definition: Any, scope: tuple[str, ...] = ()) -> None:
+    def __init__(self, definition: StackDefinition, scope: tuple[str, ...] = ()) -> None:
         self.definition = definition
         self.scope = scope  # the way down from the index that `below` was first asked of
         self.resources = definition.enabled_rsrc_names()
         # (resource, named resource) for each name whose edge would close a cycle, or hold back a guest.
         self.circular: set[tuple[str, str]] = set()
-        self._classes: dict[str, Any] = {}
+        self._classes: dict[str, type] = {}
         self._below: dict[tuple[str, str], TemplateIndex | None] = {}
         self._candidates: dict[str, list[tuple[Trail, Name, str]]] = {}
 
     @classmethod
-    def of(cls, stack: Any) -> TemplateIndex:
+    def of(cls, stack: Stack) -> TemplateIndex:
         """Return the index of the template that a stack has, or is being updated to."""
-        # A legacy stack's own template is a mix of old and new while it is updated.
-        moving = not stack.convergence and stack.status == stack.IN_PROGRESS
-        new_id = moving and stack.action in (stack.UPDATE, stack.ROLLBACK, stack.RESTORE) and stack.prev_raw_template_id
-        if not new_id:
-            return _INDEXES.get(stack.defn, {}).get(None) or cls.rebuild(stack)
-        indexes = _INDEXES.setdefault(stack.defn, {})
+        indexes = _indexes(stack.defn)
+        new_id = _next_template_id(stack)
+        if new_id is None:
+            return indexes.get(None) or cls.rebuild(stack)
         if new_id not in indexes:
             new = template.Template.load(stack.context, new_id)
             indexes[new_id] = cls(stack.defn.clone_with_new_template(new, stack.identifier()))
         return indexes[new_id]
 
     @classmethod
-    def rebuild(cls, stack: Any) -> TemplateIndex:
+    def rebuild(cls, stack: Stack) -> TemplateIndex:
         """Index the stack's own template anew; the legacy engine edits it in place."""
-        index = _INDEXES.setdefault(stack.defn, {})[None] = cls(weakref.proxy(stack.defn))
+        index = cls(weakref.proxy(stack.defn))
+        _indexes(stack.defn)[None] = index
         return index
 
     @classmethod
-    def stored(cls, stack: Any, template_id: int | None) -> TemplateIndex | None:
+    def stored(cls, stack: Stack, template_id: int | None) -> TemplateIndex | None:
         """Return the index of a template that a stack had before, if Heat still has it."""
         if template_id is None:
             return None
@@ -103,7 +106,7 @@ class TemplateIndex:
     def known_properties(self, resource: str) -> Any:
         return nesting.known(self.properties(resource), self.scope) or {}
 
-    def class_of(self, resource: str) -> Any:
+    def class_of(self, resource: str) -> type:
         if resource not in self._classes:
             written = self.definition.resource_definition(resource).resource_type
             self._classes[resource] = self.definition.env.get_class_to_instantiate(written, resource)
@@ -150,11 +153,11 @@ class TemplateIndex:
 
     def own_names(self, resource: str) -> dict[Name, str]:
         """Return each name that a resource gives, itself or below it, and that means a resource of this template."""
-        return {
-            name: target
-            for trail, name, target in self._candidates_of(resource)
-            if self._may_wait(resource, target) and self._suits(resource, trail, name.reference, target)
-        }
+        found = {}
+        for trail, name, target in self._candidates_of(resource):
+            if self._may_wait(resource, target) and self._suits(resource, trail, name.reference, target):
+                found[name] = target
+        return found
 
     def requirements(self, resource: str) -> set[str]:
         """Return the resource and all that it depends on, by reference or by name."""
@@ -164,7 +167,9 @@ class TemplateIndex:
         """Return what a resource's properties of one kind point at; `within` narrows that to one list item."""
         found = set()
         for reference in references.REFERENCES.get(self.type_of(resource) or "", ()):
-            for trail, value in reference.find(self.properties(resource)) if reference.kind == kind else ():
+            if reference.kind != kind:
+                continue
+            for trail, value in reference.find(self.properties(resource)):
                 place = references.positions(trail)
                 if within is None or within[: len(place)] == place:
                     found |= self._targets_of(resource, reference, value)
@@ -195,12 +200,17 @@ class TemplateIndex:
 
     def _candidates_of(self, resource: str) -> list[tuple[Trail, Name, str]]:
         if resource not in self._candidates:
-            # Reading nested templates is slow, and most stacks have nothing that they could name.
-            is_pointless = self.is_nested(resource) and not self._nameable
-            names = [] if is_pointless else self._names_given(resource)
-            matches = ((trail, name, self.named(name.reference.kind, name.text)) for trail, name in names)
-            self._candidates[resource] = [(trail, name, target) for trail, name, target in matches if target]
+            self._candidates[resource] = list(self._find_candidates(resource))
         return self._candidates[resource]
+
+    def _find_candidates(self, resource: str) -> Iterator[tuple[Trail, Name, str]]:
+        """Yield each name that a resource gives with the resource that has it, before the rule's exceptions."""
+        if self.is_nested(resource) and not self._nameable:
+            return  # reading nested templates is slow, and most stacks have nothing that they could name
+        for trail, name in self._names_given(resource):
+            target = self.named(name.reference.kind, name.text)
+            if target:
+                yield trail, name, target
 
     @functools.cached_property
     def _nameable(self) -> list[str]:
@@ -209,7 +219,10 @@ class TemplateIndex:
     @functools.cached_property
     def _numbers(self) -> set[str]:
         """Return the members of a ResourceGroup that are worth reading: only these can build a name from %index%."""
-        return {"0", *(str(int(digits)) for text in self._nameable for digits in re.findall("[0-9]+", text))}
+        numbers = {"0"}
+        for digits in re.findall("[0-9]+", " ".join(self._nameable)):
+            numbers.add(str(int(digits)))
+        return numbers
 
     def _names_given(self, resource: str, members: set[str] | None = None) -> list[tuple[Trail, Name]]:
         if self.definition.resource_definition(resource).external_id():
@@ -217,17 +230,21 @@ class TemplateIndex:
         if not self.is_nested(resource):
             return list(names_in(self.type_of(resource), self.properties(resource)))
         members = members or self._numbers
-        is_numbered = self.type_of(resource) == nesting.RESOURCE_GROUP
+        worth_reading = members if self.type_of(resource) == nesting.RESOURCE_GROUP else {"0"}
         names: set[Name] = set()
-        for member in members if is_numbered else ["0"]:
+        for member in worth_reading:
             nested = self.below(resource, member)
             if nested:
                 names |= nested._foreign_names(members)
         return [((), name) for name in sorted(names, key=lambda each: (each.text, each.reference.path))]
 
     def _foreign_names(self, members: set[str]) -> set[Name]:
-        given = {name for resource in self.resources for _, name in self._names_given(resource, members)}
-        return {name for name in given if not self.namesakes(name.reference.kind, name.text)}
+        foreign = set()
+        for resource in self.resources:
+            for _, name in self._names_given(resource, members):
+                if not self.namesakes(name.reference.kind, name.text):
+                    foreign.add(name)
+        return foreign
 
     def _direct_requirements(self, resource: str) -> set[str]:
         written = self.definition.resource_definition(resource).required_resource_names()
@@ -248,8 +265,19 @@ class TemplateIndex:
         return not reference.external or any(each.resource and self._is_external(each.resource) for each in networks)
 
     def _is_external(self, network: str) -> bool:
-        places = (("router_external",), ("value_specs", "router:external"))
-        return any(strutils.bool_from_string(references.constant_at(self.properties(network), *p)) for p in places)
+        properties = self.properties(network)
+        as_property = references.constant_at(properties, "router_external")
+        as_value_spec = references.constant_at(properties, "value_specs", "router:external")
+        return strutils.bool_from_string(as_property) or strutils.bool_from_string(as_value_spec)
 
 
-_INDEXES: weakref.WeakKeyDictionary[Any, dict[int | None, TemplateIndex]] = weakref.WeakKeyDictionary()
+def _indexes(definition: StackDefinition) -> dict[int | None, TemplateIndex]:
+    """Return the indexes that live as long as a definition: its own, and that of the template it is updated to."""
+    return vars(definition).setdefault("heat_fixes_indexes", {})
+
+
+def _next_template_id(stack: Stack) -> int | None:
+    """While a legacy stack is updated, its own template is a mix of old and new, and its "previous" one is the new."""
+    if stack.convergence or stack.status != stack.IN_PROGRESS:
+        return None
+    return stack.prev_raw_template_id if stack.action in (stack.UPDATE, stack.ROLLBACK, stack.RESTORE) else None

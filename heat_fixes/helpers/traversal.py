@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Give added edges to each of convergence's traversals, and keep them out of the resources' rows.
 
 Convergence stores in a row's `requires` each edge that it followed, and orders deletions by that. An edge of ours
@@ -9,7 +10,8 @@ from __future__ import annotations
 
 import collections
 import functools
-from typing import Any, Callable, Iterable, Mapping
+import itertools
+from typing import TYPE_CHECKING, Any, Callable, Iterable, Iterator, Mapping, Optional, Tuple
 
 from heat.engine import dependencies
 from heat.engine import stack as stacks
@@ -19,7 +21,23 @@ from heat_fixes.helpers import ordering
 from heat_fixes.helpers.ordering import Edge
 from heat_fixes.helpers.template_index import TemplateIndex, reachable
 
-REQUIRES = ["heat.engine.stack:ConvergenceNode", "heat.engine.stack:Stack.current_deps"]
+if TYPE_CHECKING:
+    from heat.engine.check_resource import CheckResource
+
+    from heat_fixes.heat_classes import Dependencies, RequestContext, Resource, ResourceRow, Stack, Template
+
+Rows = Mapping[int, "ResourceRow"]
+RowEdge = Tuple["ResourceRow", "ResourceRow"]  # a row, and the one that it requires
+OldIndex = Callable[[int], Optional[TemplateIndex]]  # by the ID of a stored template
+
+REQUIRES = [
+    "heat.engine.stack:ConvergenceNode",
+    "heat.engine.stack:Stack._dependencies",
+    "heat.engine.stack:Stack.convergence_dependencies",
+    "heat.engine.stack:Stack.current_deps",
+    "heat.objects.resource:Resource.select_and_update",
+    ordering,
+]
 # Heat hands a traversal's graph to its workers in `current_deps`, and the next traversal overwrites that.
 KEY = "heat_fixes"
 
@@ -38,10 +56,12 @@ class UnstoredEdges:
             "heat.engine.stack:Stack.migrate_to_convergence": self.migrate_only_heats_edges,
         }
 
-    def order_deletions(self, original: Callable[..., None], stack: Any, rows: Any, graph: Any, current: Any) -> None:
+    def order_deletions(
+        self, original: Callable[..., None], stack: Stack, rows: Rows | None, graph: Dependencies, current: Rows
+    ) -> None:
         existing = rows or {}
         old_index = functools.lru_cache(maxsize=None)(functools.partial(TemplateIndex.stored, stack))
-        wanted: list[tuple[Any, Any]] = []
+        wanted: list[RowEdge] = []
         with self.log.guard(stack):
             self._forget(stack, _closing_a_cycle(existing, old_index), "closes a cycle")
         with self.log.guard(stack):
@@ -52,21 +72,25 @@ class UnstoredEdges:
         with self.log.guard(stack):
             _delete_in_order(stack.convergence_dependencies, wanted)
 
-    def _wanted(self, rows: Iterable[Any], old_index: Callable[[int], Any]) -> list[tuple[Any, Any]]:
+    def _wanted(self, rows: Iterable[ResourceRow], old_index: OldIndex) -> list[RowEdge]:
         """Return pairs of rows. A failed update leaves rows of several templates, and several rows of one name."""
         by_name = collections.defaultdict(list)
+        template_ids = set()
         for row in rows:
             by_name[row.name].append(row)
-        template_ids = {row.current_template_id for found in by_name.values() for row in found}
+            template_ids.add(row.current_template_id)
         pairs = []
-        for template_id in sorted(filter(None, template_ids), reverse=True):
+        for template_id in sorted(template_ids - {None}, reverse=True):
             index = old_index(template_id)
-            for member, needed in sorted(self.rule(index) if index else ()):
-                both = [(one, other) for one in by_name[member] for other in by_name[needed]]
-                pairs += [pair for pair in both if template_id in {row.current_template_id for row in pair}]
+            if index is None:
+                continue
+            for member, needed in sorted(self.rule(index)):
+                for row, required in itertools.product(by_name[member], by_name[needed]):
+                    if template_id in (row.current_template_id, required.current_template_id):
+                        pairs.append((row, required))
         return pairs
 
-    def _forget(self, stack: Any, edges: Iterable[tuple[Any, Any]], why: str) -> None:
+    def _forget(self, stack: Stack, edges: Iterable[RowEdge], why: str) -> None:
         for row, required in edges:
             row.requires = [each for each in row.requires if each != required.id]
             # If a worker has the row, this is left to the next traversal.
@@ -75,7 +99,12 @@ class UnstoredEdges:
             self.log.changed(stack, f"forgot the stored edge from {row.name} to {required.name}, which {why}")
 
     def tell_the_workers(
-        self, original: Callable[..., None], stack: Any, pre_converge: Any = None, *args: Any, **kwargs: Any
+        self,
+        original: Callable[..., None],
+        stack: Stack,
+        pre_converge: Callable[[], None] | None = None,
+        *args: Any,
+        **kwargs: Any,
     ) -> None:
         def before_any_worker_starts() -> None:
             with self.log.guard(stack):
@@ -91,14 +120,14 @@ class UnstoredEdges:
     def store_only_heats_edges(
         self,
         original: Callable[..., Any],
-        checker: Any,
-        context: Any,
+        checker: CheckResource,
+        context: RequestContext,
         traversal: str,
-        tmpl: Any,
+        tmpl: Template,
         resource_data: Mapping[str, Any],
         is_update: bool,
-        resource: Any,
-        stack: Any,
+        resource: Resource,
+        stack: Stack,
         adopt_data: Any,
     ) -> Any:
         """The worker makes `requires` of the data that it is given here. Functions read it from the stack."""
@@ -112,7 +141,7 @@ class UnstoredEdges:
                     resource.converge = True
         return original(checker, context, traversal, tmpl, resource_data, is_update, resource, stack, adopt_data)
 
-    def migrate_only_heats_edges(self, original: Callable[..., None], stack: Any) -> None:
+    def migrate_only_heats_edges(self, original: Callable[..., None], stack: Stack) -> None:
         with self.log.guard(stack):
             graph = stack.dependencies
             stack._dependencies = dependencies.Dependencies((each, None) for each in stack.values())
@@ -122,15 +151,18 @@ class UnstoredEdges:
         original(stack)
 
 
-def _closing_a_cycle(rows: Mapping[int, Any], old_index: Callable[[int], Any]) -> list[tuple[Any, Any]]:
+def _closing_a_cycle(rows: Rows, old_index: OldIndex) -> list[RowEdge]:
     """Return stored edges without which the rows can be ordered, sparing those that a template spells out."""
-    stored = [(row, rows[each]) for row in rows.values() for each in row.requires if each in rows]
+    stored = []
+    for row in rows.values():
+        stored += [(row, rows[each]) for each in row.requires if each in rows]
     if not _rejected(rows, stored):
         return []
-    return _rejected(rows, sorted(stored, key=lambda edge: not _is_spelt_out(edge[0], edge[1], old_index)))
+    stored.sort(key=lambda edge: not _is_spelt_out(edge[0], edge[1], old_index))
+    return _rejected(rows, stored)
 
 
-def _rejected(rows: Mapping[int, Any], edges: Iterable[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
+def _rejected(rows: Rows, edges: Iterable[RowEdge]) -> list[RowEdge]:
     # Heat also orders a row before the one that it replaces.
     accepted = {key: {row.replaces} & rows.keys() for key, row in rows.items()}
     rejected = []
@@ -142,7 +174,7 @@ def _rejected(rows: Mapping[int, Any], edges: Iterable[tuple[Any, Any]]) -> list
     return rejected
 
 
-def _is_spelt_out(row: Any, required: Any, old_index: Callable[[int], Any]) -> bool:
+def _is_spelt_out(row: ResourceRow, required: ResourceRow, old_index: OldIndex) -> bool:
     index = old_index(row.current_template_id)
     if index is None or row.name not in index.resources:
         return False
@@ -150,8 +182,8 @@ def _is_spelt_out(row: Any, required: Any, old_index: Callable[[int], Any]) -> b
 
 
 def _stored_by_us(
-    stack: Any, graph: Any, wanted: Iterable[tuple[Any, Any]], old_index: Callable[[int], Any]
-) -> Iterable[tuple[Any, Any]]:
+    stack: Stack, graph: Dependencies, wanted: Iterable[RowEdge], old_index: OldIndex
+) -> Iterator[RowEdge]:
     """Yield the edges that release 1.0.0 stored, or an engine without the package in a mixed fleet."""
     for row, required in wanted:
         if required.id in row.requires and row.name in stack and required.name in stack:
@@ -160,7 +192,7 @@ def _stored_by_us(
                 yield row, required
 
 
-def _delete_in_order(graph: Any, wanted: Iterable[tuple[Any, Any]]) -> None:
+def _delete_in_order(graph: Dependencies, wanted: Iterable[RowEdge]) -> None:
     nodes = set(graph.graph())
     for row, required in wanted:
         first, second = stacks.ConvergenceNode(row.id, False), stacks.ConvergenceNode(required.id, False)

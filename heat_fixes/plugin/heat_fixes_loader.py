@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Hand heat-fixes to heat-engine. `heat-fixes enable` copies this file, and `disable` removes the copy."""
 
 from typing import Any

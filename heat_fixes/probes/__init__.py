@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """What `heat-fixes verify` runs: for each fix, small stacks and a check of the outcome."""
 
 from heat_fixes.probes.probe import Probe, ProbeFailed, ProbeSkipped, expect

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Grow a group, and see that its old members' stacks were not updated."""
 
 from heat_fixes.probes import Probe, Sandbox, expect

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Read the version of a group's nested stack."""
 
 from heat_fixes.probes import Probe, Sandbox, expect

@@ -1,22 +1,13 @@
+# SPDX-License-Identifier: Apache-2.0
 """Grow a group, and see that its old members keep their ports."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from heat_fixes.probes import Probe, Sandbox, Stack, expect
+from heat_fixes.probes import Probe, Sandbox, expect
 from heat_fixes.probes import templates as t
-
-
-def addresses(stack: Stack) -> dict[str, Any]:
-    """Return all that a guest would notice about each port."""
-    found = {}
-    for path, port_id in stack.ids("OS::Neutron::Port").items():
-        port = stack.sandbox.neutron("GET", f"/ports/{port_id}")["port"]
-        floating_ips = stack.sandbox.neutron("GET", "/floatingips", port_id=port_id)["floatingips"]
-        found[path] = {key: port[key] for key in ("id", "mac_address", "fixed_ips", "device_id")}
-        found[path]["floating_ips"] = [each["floating_ip_address"] for each in floating_ips]
-    return found
+from heat_fixes.probes.wiring import addresses
 
 
 def _grow(sandbox: Sandbox, surroundings: t.Snippet, member: t.Snippet, **properties: Any) -> int:

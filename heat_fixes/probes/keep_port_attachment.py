@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Converge a port that looks as if Nova had attached it."""
 
 import uuid

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Make a subnet slow, and see that what needs it waits."""
 
 from heat_fixes.probes import Probe, Sandbox, expect

@@ -1,9 +1,10 @@
+# SPDX-License-Identifier: Apache-2.0
 """A probe, and the ways in which it can end."""
 
 from __future__ import annotations
 
 import dataclasses
-from typing import TYPE_CHECKING, Callable
+from typing import TYPE_CHECKING, Callable, Sequence
 
 if TYPE_CHECKING:
     from heat_fixes.probes.sandbox import Sandbox
@@ -19,11 +20,34 @@ class ProbeSkipped(Exception):
 
 @dataclasses.dataclass(frozen=True)
 class Probe:
-    """`check` returns what it saw if the fix holds, and raises ProbeFailed or ProbeSkipped otherwise."""
+    """`check` returns what it saw if the fix holds, and raises ProbeFailed or ProbeSkipped otherwise.
+
+    If the sandbox or the cloud lacks what it needs, it is skipped, with the reason.
+    """
 
     name: str
     check: Callable[[Sandbox], str]
     needs_admin: bool = False  # it creates an external network
+    needs_server: bool = False  # `Sandbox.server`
+    needs_colleague: bool = False  # `Sandbox.colleague`
+    needs_stranger: bool = False  # `Sandbox.stranger`
+    needs_extensions: Sequence[str] = ()  # Neutron's, by their aliases
+
+    def require(self, sandbox: Sandbox) -> None:
+        """Raise ProbeSkipped for the first thing that is lacking."""
+        if self.needs_admin and "admin" not in sandbox.access.role_names:
+            raise ProbeSkipped("it creates an external network, which takes the admin role")
+        if self.needs_server and not sandbox.server:
+            raise ProbeSkipped("it boots a server; give --image and --flavor")
+        if self.needs_colleague and not sandbox.has_colleague():
+            raise ProbeSkipped("it takes a second user of the same project; give --second-user")
+        if self.needs_stranger and not sandbox.has_stranger():
+            raise ProbeSkipped("it takes a user of another project; give --second-project")
+        if self.needs_extensions:
+            present = [each["alias"] for each in sandbox.neutron("GET", "/extensions")["extensions"]]
+            lacking = [alias for alias in self.needs_extensions if alias not in present]
+            if lacking:
+                raise ProbeSkipped("Neutron lacks the extension " + ", ".join(lacking))
 
 
 def expect(condition: object, otherwise: str) -> None:

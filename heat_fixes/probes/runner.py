@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Run probes side by side, and clean up after each, also on Ctrl-C."""
 
 from __future__ import annotations
@@ -34,9 +35,7 @@ class Interrupted(Exception):
 
 def run_one(fix: str, probe: Probe, sandbox: Sandbox) -> Outcome:
     try:
-        session = sandbox.connection.session
-        if probe.needs_admin and "admin" not in session.auth.get_access(session).role_names:
-            raise ProbeSkipped("it creates an external network, which takes the admin role")
+        probe.require(sandbox)
         result, detail = HOLDS, probe.check(sandbox)
     except ProbeSkipped as reason:
         result, detail = SKIPPED, str(reason)
@@ -54,9 +53,11 @@ def run(
     connection: Any,
     progress: Callable[[str], None],
     server: Mapping[str, str] | None = None,
+    colleague: Any = None,
+    stranger: Any = None,
 ) -> list[Outcome]:
     """Call this from the main thread. After a signal it raises Interrupted, once the stacks are gone."""
-    sandboxes = [Sandbox(connection, server) for _ in probes]
+    sandboxes = [Sandbox(connection, server, colleague, stranger) for _ in probes]
 
     def interrupt(*_: Any) -> None:
         progress("Interrupted; deleting the probes' stacks")

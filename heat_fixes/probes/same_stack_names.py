@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Name a network that the same stack creates."""
 
 from heat_fixes.probes import Probe, ProbeFailed, Sandbox, expect

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Create stacks through Heat's API, and be sure to delete them."""
 
 from __future__ import annotations
@@ -5,9 +6,13 @@ from __future__ import annotations
 import threading
 import time
 import uuid
-from typing import Any, Callable, Mapping
+from typing import TYPE_CHECKING, Any, Callable, Mapping
 
 from heat_fixes.probes.probe import ProbeFailed, ProbeSkipped, expect
+
+if TYPE_CHECKING:
+    from keystoneauth1.access import AccessInfo
+    from openstack.connection import Connection
 
 POLL_SECONDS = 0.5
 TIMEOUT_MINUTES = 15
@@ -35,12 +40,55 @@ def call(service: Any, method: str, path: str, body: Any = None, **query: Any) -
 
 
 class Sandbox:
-    """One probe's view of the cloud. `server` has the image and flavor to boot, if the caller knows any."""
+    """One probe's view of the cloud.
 
-    def __init__(self, connection: Any, server: Mapping[str, str] | None = None) -> None:
+    :param server: The image and flavor to boot, if the caller knows any.
+    :param colleague: The connection of a second user in the same project.
+    :param stranger: The connection of a user in another project.
+    """
+
+    def __init__(
+        self,
+        connection: Connection,
+        server: Mapping[str, str] | None = None,
+        colleague: Connection | None = None,
+        stranger: Connection | None = None,
+    ) -> None:
         self.connection, self.server = connection, server
         self.interrupted = threading.Event()
         self.stacks: list[Stack] = []
+        self._connections = {"colleague": colleague, "stranger": stranger}
+        self._others: dict[str, Sandbox] = {}
+
+    @property
+    def access(self) -> AccessInfo:
+        session = self.connection.session
+        return session.auth.get_access(session)
+
+    @property
+    def colleague(self) -> Sandbox:
+        return self._other("colleague")
+
+    @property
+    def stranger(self) -> Sandbox:
+        return self._other("stranger")
+
+    def has_colleague(self) -> bool:
+        if self._connections["colleague"] is None:
+            return False
+        theirs = self.colleague.access
+        return theirs.project_id == self.access.project_id and theirs.user_id != self.access.user_id
+
+    def has_stranger(self) -> bool:
+        return self._connections["stranger"] is not None and self.stranger.access.project_id != self.access.project_id
+
+    def _other(self, who: str) -> Sandbox:
+        if self._connections[who] is None:
+            raise ProbeSkipped(f"it has no {who}")
+        if who not in self._others:
+            other = self._others[who] = Sandbox(self._connections[who], self.server)
+            other.interrupted = self.interrupted
+        return self._others[who]
 
     @staticmethod
     def unique(label: str) -> str:
@@ -51,6 +99,9 @@ class Sandbox:
 
     def neutron(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
         return call(self.connection.network, method, path, body, **query)
+
+    def nova(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
+        return call(self.connection.compute, method, path, body, **query)
 
     def start(self, template: Any, **request: Any) -> Stack:
         """Start to create a stack. `request` goes into the body: files, parameters, environment."""
@@ -80,6 +131,8 @@ class Sandbox:
     def clean_up(self) -> list[str]:
         """Delete the stacks, newest first, and describe those that remain."""
         remaining = []
+        for other in self._others.values():
+            remaining += other.clean_up()
         while self.stacks:
             stack = self.stacks.pop()
             try:

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Pieces of the probes' templates."""
 
 from __future__ import annotations

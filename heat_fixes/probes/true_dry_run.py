@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Rehearse an identical update, and a resize."""
 
 from __future__ import annotations

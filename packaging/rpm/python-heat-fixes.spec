@@ -43,6 +43,7 @@ every heat-engine after you install or remove it.
 
 %install
 %pyproject_install
+PYTHONPATH=%{buildroot}%{python3_sitelib} %{python3} tools/sync_docs.py
 # Heat's default plugin_dirs name this directory on every architecture.
 install -d %{buildroot}%{_prefix}/lib/heat
 ln -sr %{buildroot}%{python3_sitelib}/%{module}/plugin/heat_fixes_loader.py %{buildroot}%{_prefix}/lib/heat/

@@ -1,1 +1,2 @@
+# SPDX-License-Identifier: Apache-2.0
 """Measure stock Heat and the package side by side, on the embedded cloud."""

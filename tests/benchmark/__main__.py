@@ -1,20 +1,26 @@
+# SPDX-License-Identifier: Apache-2.0
 """Measure stock Heat and the package side by side, and print Markdown tables."""
 
 import argparse
+import importlib.util
 from pathlib import Path
 
-from tests.benchmark import overhead, resize, scan
+from heat_fixes import discovery
+from tests.benchmark import overhead, scan
 from tests.cloud.install import CACHE
 from tests.cloud.processes import exit_cleanly
 from tests.cloud.services import running_cloud
 
 PARTS = {
-    "resize": resize.run,
     "preview": overhead.previews,
     "dry-run": overhead.dry_runs,
     "start": overhead.starts,
     "scan": scan.run,
 }
+# A fix may have a part of its own, in a module of its name.
+for name in discovery.installed():
+    if importlib.util.find_spec(f"tests.benchmark.{name}"):
+        PARTS[name] = importlib.import_module(f"tests.benchmark.{name}").run
 
 
 def main():

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """What the package costs with its default switches."""
 
 import functools

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Scan a database in which every stack is exposed, and has two more below it."""
 
 import configparser

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Start the embedded cloud with two Heats, run a command against it, and stop it.
 
 Without a command, print the variables that point at the cloud, and wait for Ctrl-C.

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Where the services keep their data, and how they pass messages."""
 
 import contextlib

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """What there is to know about one embedded cloud: its directory, ports, password and config files."""
 
 import configparser

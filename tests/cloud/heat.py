@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Run a Heat, with the package or without, in the embedded cloud. Several can run side by side."""
 
 import configparser
@@ -38,6 +39,9 @@ class Heat:
 
     def log(self):
         return "".join(path.read_text() for path in self.logs())
+
+    def swallowed_errors(self):
+        return [line for line in self.log().splitlines() if " ERROR heat_fixes [" in line]
 
     def database_url(self):
         config = configparser.RawConfigParser()

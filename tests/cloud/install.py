@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Install the services around Heat, once for each list of requirements."""
 
 import fcntl

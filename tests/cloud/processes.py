@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Start, watch and stop the processes of the embedded cloud."""
 
 import contextlib

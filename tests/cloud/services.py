@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Start the services around Heat, and give them users, a flavor and an image."""
 
 import contextlib
@@ -82,6 +83,7 @@ class Services:
             ("service", "default", f"projects/{create('project', name='service')}", ["admin", "service"]),
             ("demo", "default", f"projects/{demo}", ["member"]),
             ("colleague", "default", f"projects/{demo}", ["member"]),
+            ("stranger", "default", f"projects/{create('project', name='stranger')}", ["member"]),
             ("heat_domain_admin", heat_domain, f"domains/{heat_domain}", ["admin"]),
         ):
             user = create("user", name=name, domain_id=domain, password=self.cloud.password)

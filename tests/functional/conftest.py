@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """These tests need the embedded cloud: python -m tests.cloud -- pytest tests/functional"""
 
 import contextlib
@@ -5,13 +6,52 @@ import os
 
 import pytest
 
-from heat_fixes.probes import Sandbox
+from heat_fixes import discovery
+from heat_fixes.probes import ProbeFailed, Sandbox
 from heat_fixes.probes import sandbox as probe_sandbox
 from heat_fixes.probes import templates as t
 from tests.cloud.cloud import FLAVOR, IMAGE, Cloud
 from tests.cloud.heat import Heat, running_heat
 
 probe_sandbox.TIMEOUT_MINUTES = 5
+# How a bug of Heat's shows in a test. Any other error is the test's own, or the cloud's.
+SYMPTOMS = (AssertionError, LookupError, ProbeFailed, probe_sandbox.CloudRefused, pytest.fail.Exception)
+
+
+def pytest_collection_modifyitems(config, items):
+    dropped = []
+    for item in items:
+        needed = [name for marker in item.iter_markers("needs") for name in marker.args]
+        shows_nothing = config.getoption("--stock") and not item.get_closest_marker("fixes")
+        if shows_nothing or not set(needed) <= set(discovery.installed()):
+            dropped.append(item)
+    config.hook.pytest_deselected(items=dropped)
+    items[:] = [item for item in items if item not in dropped]
+
+
+def fix_shown_by(item):
+    """Return the fix that a test's `fixes` mark names, or else the one that its file is named for."""
+    marker = item.get_closest_marker("fixes")
+    if marker is None or marker.args:
+        return marker and marker.args[0]
+    return next(name for name in discovery.installed() if name in item.nodeid.partition("::")[0])
+
+
+def must_fail(item):
+    """On stock Heat, a test fails if it shows a fix, unless that fix finds that this release has no need of it."""
+    fix = item.config.getoption("--stock") and fix_shown_by(item)
+    return fix and f" {fix}: not needed on this Heat" not in Heat(Cloud(os.environ["EMBEDDED_CLOUD"]), "heat").log()
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = (yield).get_result()
+    if call.when == "setup" or not must_fail(item):
+        return
+    if call.excinfo and call.excinfo.errisinstance(SYMPTOMS):
+        report.outcome, report.longrepr = "passed", None
+    elif call.when == "call" and not report.failed:
+        report.outcome, report.longrepr = "failed", "It does not fail on stock Heat, so it shows no fix."
 
 
 @pytest.fixture(scope="session")
@@ -28,7 +68,10 @@ def stock_heat(cloud):
 
 @pytest.fixture(scope="session")
 def heat(request, cloud, stock_heat):
-    return stock_heat if request.config.getoption("--stock") else Heat(cloud, "heat")
+    heat = stock_heat if request.config.getoption("--stock") else Heat(cloud, "heat")
+    earlier = heat.swallowed_errors()
+    yield heat
+    assert heat.swallowed_errors() == earlier
 
 
 @pytest.fixture(scope="session")
@@ -39,15 +82,16 @@ def legacy(heat):
 @contextlib.contextmanager
 def sandbox_on(heat, user="demo", project=None):
     """Yield a sandbox. Its stacks must delete cleanly, and no fix may have stumbled over one of them."""
-    sandbox = Sandbox(heat.connect(user, project), {"image": IMAGE, "flavor": FLAVOR})
+    server = {"image": IMAGE, "flavor": FLAVOR}
+    colleague, stranger = heat.connect("colleague", project or user), heat.connect("stranger")
+    sandbox = Sandbox(heat.connect(user, project), server, colleague, stranger)
     try:
         yield sandbox
     finally:
         names = [stack.name for stack in sandbox.stacks]
         left_behind = sandbox.clean_up()
     assert not left_behind
-    errors = [line for line in heat.log().splitlines() if " ERROR heat_fixes " in line]
-    assert not [line for line in errors if any(name in line for name in names)]
+    assert not [line for line in heat.swallowed_errors() if any(name in line for name in names)]
 
 
 @pytest.fixture
@@ -72,13 +116,16 @@ def stock(stock_heat, user):
 @pytest.fixture
 def own_heat(cloud, user):
     """Start a Heat with settings of the test's own, and return it with a sandbox on it."""
+    started = []
     with contextlib.ExitStack() as cleanup:
 
         def start(*engines, **options):
             heat = cleanup.enter_context(running_heat(cloud, *engines, **options))
+            started.append(heat)
             return heat, cleanup.enter_context(sandbox_on(heat, user))
 
         yield start
+    assert not [line for heat in started for line in heat.swallowed_errors()]
 
 
 @pytest.fixture(scope="session")

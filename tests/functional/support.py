@@ -1,10 +1,15 @@
+# SPDX-License-Identifier: Apache-2.0
 """What the functional tests do to stacks, beyond what the probes do."""
 
+import json
 import time
+
+import sqlalchemy
 
 from heat_fixes.probes import Stack
 from heat_fixes.probes import templates as t
 from heat_fixes.probes.sandbox import call
+from tests import commands
 from tests.cloud.cloud import FLAVOR, IMAGE
 
 PORT, SERVER = "OS::Neutron::Port", "OS::Nova::Server"
@@ -48,6 +53,12 @@ def scaling_template(count, member_type="member.yaml", **properties):
         group=t.resource("OS::Heat::AutoScalingGroup", resource=definition, **size),
         up=t.resource("OS::Heat::ScalingPolicy", **policy),
     )
+
+
+def named_port(name, **net_properties):
+    """Return a template in which a port names its stack's network, from a parameter."""
+    networks = t.private_network(name=t.param("name"), **net_properties)
+    return t.hot(parameters={"name": name}, port=t.neutron("Port", network=t.param("name")), **networks)
 
 
 def scale_up(stack, outcome="UPDATE_COMPLETE"):
@@ -121,6 +132,21 @@ def assert_wired(stack, prefix, server_name="server"):
 def listed(listing):
     """Return a dry run's changes as {resource name: action}."""
     return {row["resource_name"]: action for action, rows in listing.items() for row in rows if action != "unchanged"}
+
+
+def dump(heat):
+    with sqlalchemy.create_engine(heat.database_url()).connect() as connection:
+        tables = set(sqlalchemy.inspect(connection).get_table_names()) - {"service"}  # the engine's heartbeat
+        return {table: list(connection.execute(sqlalchemy.text(f"SELECT * FROM {table}"))) for table in tables}
+
+
+def findings(heat, *stacks):
+    """Return what `scan` says of some stacks."""
+    result = commands.heat_fixes("scan", "--json", "--config-file", heat.config)
+    assert result.returncode == 0, result.stderr
+    names = [stack.name for stack in stacks]
+    rows = json.loads(result.stdout)["findings"]
+    return sorted((row["stack_name"], row["resource"], row["finding"]) for row in rows if row["stack_name"] in names)
 
 
 def eventually(condition):

@@ -1,5 +1,7 @@
-"""Install and run the example of docs/backports.md."""
+# SPDX-License-Identifier: Apache-2.0
+"""Install and run the example of docs/backports.md. Heat 18 has its bug, and Heat 27 has not."""
 
+import json
 import re
 import sys
 
@@ -12,22 +14,33 @@ from tests.cloud.processes import SITE
 
 
 @pytest.mark.quick
-def test_it_gets_a_switch_composition_a_row_and_a_probe(own_heat, stock_heat, tmp_path):
+@pytest.mark.probe
+def test_it_is_active_exactly_where_stock_heat_has_the_bug(own_heat, stock_heat, tmp_path):
     source, installed = tmp_path / "source", tmp_path / "installed"
     source.mkdir()
     page = (commands.REPOSITORY / "docs/backports.md").read_text()
     for name, content in re.findall(r"^`(\S+)`:\n\n```\w+\n(.*?)```", page, re.MULTILINE | re.DOTALL):
         (source / name).write_text(content)
-    uv("pip", "install", "--python", sys.executable, "--no-deps", "--target", installed, source)
+    uv(
+        "pip",
+        "install",
+        "--exclude-newer",
+        "2026-12-24",
+        "--python",
+        sys.executable,
+        "--no-deps",
+        "--target",
+        installed,
+        source,
+    )
     heat, _ = own_heat(with_package(), PYTHONPATH=f"{SITE}:{installed}")
 
     def run(*argv, on=heat):
-        return commands.heat_fixes(*argv, PYTHONPATH=installed, **on.variables())
+        return commands.heat_fixes(*argv, PYTHONPATH=installed, **on.variables("demo"))
 
-    assert run("verify", "describe_ports", "keep_port_attachment").stdout.count("| holds ") == 2
-    assert run("verify", "describe_ports", on=stock_heat).returncode == 1
-    row = '"describe_ports", "result": 0, "details": "{}"'
-    assert row.format("active on OS::Neutron::Port") in run("status", "--json", "--config-file", heat.config).stdout
-    (tmp_path / "off.conf").write_text("[heat_fixes]\ndescribe_ports = false\n")
-    both = ["--config-file", heat.config, "--config-file", tmp_path / "off.conf"]
-    assert row.format("switched off") in run("status", "--json", *both).stdout
+    checks = json.loads(run("status", "--json", "--config-file", heat.config).stdout)["checks"]
+    (check,) = [each for each in checks if each["check"] == "if_without_else"]
+    assert check["origin"]["first_release"] == "23.0.0"
+    details = {0: "not needed on this Heat", 1: "active; wraps Macro.__reduce__ in Heat's core"}
+    assert check["details"] == details[run("verify", "if_without_else", on=stock_heat).returncode]
+    assert run("verify", "if_without_else").returncode == 0

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Install outside the checkout, in each way that the README offers, and run an engine from there."""
 
 import importlib.metadata
@@ -8,7 +9,10 @@ import zipfile
 
 import pytest
 
+from heat_fixes import discovery
+from heat_fixes.probes import Sandbox
 from tests import commands
+from tests.cloud.heat import running_heat
 from tests.cloud.install import uv
 
 pytestmark = [pytest.mark.slow, pytest.mark.convergence]
@@ -30,8 +34,8 @@ def test_the_wheel_has_only_the_package_and_the_sdist_what_packagers_need(source
         assert {"LICENSE", "tox.ini", "docs/heat-fixes.1"} <= {name.partition("/")[2] for name in sdist.getnames()}
 
 
-@pytest.mark.parametrize("source", ["wheel", "sdist", "git"])
-def test_install_enable_verify_and_uninstall(own_heat, sources, tmp_path, source):
+@pytest.mark.parametrize("source", [pytest.param("wheel", marks=pytest.mark.quick), "sdist", "git"])
+def test_install_enable_verify_and_uninstall(cloud, own_heat, sources, tmp_path, source):
     venv, plugins = tmp_path / "venv", tmp_path / "plugins"
 
     def packages():
@@ -49,9 +53,11 @@ def test_install_enable_verify_and_uninstall(own_heat, sources, tmp_path, source
     (tmp_path / "heat.conf").write_text(f"[DEFAULT]\nplugin_dirs = {plugins}\n")
     assert commands.run(program, "enable", "--config-file", tmp_path / "heat.conf", cwd=tmp_path).returncode == 0
     heat, _ = own_heat(settings, prefix=venv)
-    result = commands.run(program, "verify", cwd=tmp_path, **heat.variables())
+    fix = next(name for name, fix in discovery.installed().items() if fix.default)
+    result = commands.run(program, "verify", fix, cwd=tmp_path, **heat.variables())
     assert result.returncode == 0, result.stdout
 
     uv("pip", "uninstall", "--python", venv, "heat-fixes")
-    heat, sandbox = own_heat(settings, prefix=venv)
-    assert "heat-fixes is not loaded" in heat.log() and sandbox.heat("GET", "/stacks") == {"stacks": []}
+    with running_heat(cloud, settings, prefix=venv) as heat:
+        assert "heat-fixes is not loaded" in heat.log()
+        assert Sandbox(heat.connect("demo")).heat("GET", "/stacks") == {"stacks": []}

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The probes of `heat-fixes verify`, with real servers."""
 
 import importlib
@@ -8,24 +9,23 @@ from heat_fixes import discovery
 
 
 def probes_of(name):
-    return importlib.import_module(f"heat_fixes.probes.{name}").PROBES
+    module, _, attribute = discovery.installed()[name].probes.partition(":")
+    return getattr(importlib.import_module(module), attribute)
 
 
-def marks_of(fix, probe):
-    return [pytest.mark.convergence] * fix.convergence_only + [pytest.mark.admin] * probe.needs_admin
+def cases():
+    for name, fix in discovery.installed().items():
+        if not fix.default:
+            continue
+        for probe in probes_of(name):
+            marks = [pytest.mark.fixes(name)]
+            marks += [pytest.mark.convergence] * fix.convergence_only + [pytest.mark.admin] * probe.needs_admin
+            yield pytest.param(probe, id=f"{name}-{probe.check.__name__}", marks=marks)
 
 
-PROBES = [
-    pytest.param(probe, id=f"{name}-{probe.check.__name__}", marks=marks_of(fix, probe))
-    for name, fix in discovery.installed().items()
-    if fix.default
-    for probe in probes_of(name)
-]
-
-
-@pytest.mark.fixes
 @pytest.mark.probe
 @pytest.mark.quick
-@pytest.mark.parametrize("probe", PROBES)
+@pytest.mark.parametrize("probe", list(cases()))
 def test_probe_holds(sandbox, probe):
+    probe.require(sandbox)
     assert probe.check(sandbox)

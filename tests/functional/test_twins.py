@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """A few of the twin runs. The tox environment `twins` runs any number."""
 
 import pytest
@@ -9,6 +10,7 @@ from tests.twins.judge import Judge
 @pytest.mark.quick
 @pytest.mark.convergence
 @pytest.mark.parametrize("seed", [1, 3, 4])
+@pytest.mark.needs("same_stack_names", "true_dry_run")
 def test_a_generated_history_shows_no_difference(cloud, stock_heat, heat, seed):
     project.public_network(cloud)
     history = steps.generate(seed)

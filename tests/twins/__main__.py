@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Play generated histories on stock Heat and on the package, and print each difference."""
 
 import argparse

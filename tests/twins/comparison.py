@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Find the first step after which the package's twin is worse off than stock Heat's."""
 
 import collections

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """A history is plain JSON: {"files": {FILE: {RESOURCE: SNIPPET}}, "steps": [STEP], ...}.
 
 A snippet is HOT, with two more functions, so that one history runs in any project:

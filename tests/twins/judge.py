@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Play the twins, tell a real difference from stock Heat's own races, and shrink it."""
 
 import itertools
@@ -51,13 +52,16 @@ class Judge:
         """Replay the history up to that step on stock Heat, which may win or lose a race of its own.
 
         Twins that have parted need not fare alike. Then every other replay of a failure is of the package's twin, with
-        stock Heat taking only that step. The delete gets no such excuse: the package may have wedged the stack.
+        stock Heat taking only that step. The delete gets no such excuse: the package may have wedged the stack. Its
+        replays are without the port bug, so that stock Heat too gets to the template that is deleted.
         """
         shortened = {**history, "steps": history["steps"][: difference.step]}
         is_delete = difference.step > len(history["steps"])
-        handovers = (
-            [difference.step, 0] if difference.kind == "failure" and difference.has_parted and not is_delete else [0]
-        )
+        handovers = [0]
+        if difference.kind == "failure" and difference.has_parted and is_delete:
+            shortened = json.loads(json.dumps(shortened).replace('"REPLACE_ALWAYS"', '"AUTO"'))
+        elif difference.kind == "failure" and difference.has_parted:
+            handovers = [difference.step, 0]
         if len(handovers) > 1 and self.engines(history)[difference.step] is self.stock:
             return True  # that replay is what has just been played
         for stock_from in itertools.islice(itertools.cycle(handovers), self.controls):

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """What somebody does to the cloud behind Heat's back."""
 
 import contextlib

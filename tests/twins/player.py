@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Play a history in a new project, and note what each step did."""
 
 import dataclasses

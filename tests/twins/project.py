@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """A new project with one plain member, and what it has besides the stack."""
 
 import fcntl

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Read what the services have recorded about one project. Asking their APIs that often would swamp them."""
 
 import collections

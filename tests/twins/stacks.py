@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Write the stack that a history starts with. Its names resemble each other, and the outside ones, on purpose."""
 
 from heat_fixes.probes import templates as t
@@ -20,6 +21,7 @@ def holder(kind, port):
         image = outside("image:web-2023", "name")
         return t.resource(SERVER, name="web-web1", image=image, flavor=FLAVOR, networks=[{"port": port}])
     if kind == INSTANCE:
+        port = own(port["own"])  # only Neutron's and Nova's types take names
         return t.resource(INSTANCE, ImageId=outside("image:web"), InstanceType=FLAVOR, NetworkInterfaces=[port])
     return t.resource(INNER, port=port)
 

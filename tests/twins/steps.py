@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Write a history from a seed."""
 
 import random

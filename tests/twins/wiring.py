@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Say what a project holds, in terms that are the same in any project: paths in the stack, never IDs or addresses."""
 
 import collections

@@ -1,12 +1,27 @@
+# SPDX-License-Identifier: Apache-2.0
 """The unit tests need no service. Those that ask for `registry` get Heat's, with the package loaded."""
+
+import importlib.util
 
 import pytest
 
 import tests.cloud.site.sitecustomize  # noqa: F401 (loopback only, from before Heat is imported)
+from tests import swallowed_errors
+
+
+@pytest.fixture(autouse=True)
+def swallowed():
+    """The errors that guards swallow. They fail the test, unless it takes them out of this list."""
+    recorder = swallowed_errors.Recorder().start()
+    yield recorder.errors
+    for error in recorder.stop():
+        raise error
 
 
 @pytest.fixture(scope="session")
 def registry():
+    if importlib.util.find_spec("eventlet") is None:
+        import heat.cmd.engine  # noqa: F401 (selects threads; with eventlet, it would patch pytest's own)
     from heat.common import config, messaging  # noqa: F401
     from heat.engine import resources
     from oslo_config import cfg
@@ -31,6 +46,25 @@ def parse(registry):
         return stack.Stack(context.get_admin_context(), "test", tmpl, tenant_id="project", convergence=convergence)
 
     return parse
+
+
+@pytest.fixture(scope="session")
+def database(registry, tmp_path_factory):
+    from oslo_config import cfg
+
+    from heat_fixes import compat
+
+    cfg.CONF.set_override("connection", f"sqlite:///{tmp_path_factory.mktemp('database')}/heat.db", "database")
+    cfg.CONF.set_override("sqlite_synchronous", False, "database")
+    compat.models.BASE.metadata.create_all(compat.db_api.get_engine())
+
+
+@pytest.fixture
+def bench(database, monkeypatch):
+    """Heat's real classes and database, with mocks for the clients of Neutron, Nova and Glance."""
+    from tests.unit.bench import Bench
+
+    return Bench(monkeypatch)
 
 
 @pytest.fixture

@@ -1,4 +1,5 @@
 #!/usr/bin/env bash
+# SPDX-License-Identifier: Apache-2.0
 # Run phases of the plugin as stack.sh would, against stand-ins for the functions that it calls.
 # Usage: devstack_stand_ins.sh "MODE PHASE"...
 # To use DevStack's own iniget and iniset, set INI_CONFIG to its inc/ini-config.

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """An operator's machine in a temporary directory."""
 
 import json
@@ -16,12 +17,19 @@ cfg.CONF(sys.argv[1:], project="heat")
 registry = resources.global_env()
 cfg.CONF.log_opt_values(logging.getLogger("options"), logging.DEBUG)
 """
+PRELUDE = """
+from heat_fixes import DataKey, Fix, Origin, stand_ins
+VALUE, STRING, STACK = "OS::Heat::Value", "OS::Heat::RandomString", "heat.engine.stack:Stack."
+def mixin(**attributes): return type("Mixin", (), attributes)
+def passing(original, *args, **kwargs): return original(*args, **kwargs)
+"""
 
 
 class Site:
     def __init__(self, root):
         self.config, self.plugins, self.environments = root / "heat.conf", root / "plugins", root / "environment.d"
         self.packages = root / "packages"
+        self.path = f"{self.packages}:{commands.REPOSITORY / 'tests/made_up'}"
         for directory in (self.plugins, self.environments, self.packages):
             directory.mkdir()
         self.configure()
@@ -38,8 +46,13 @@ class Site:
         (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n")
         (info / "entry_points.txt").write_text(f"[heat_fixes.fixes]\n{name} = {name}:FIX\n")
 
+    def add_fixes(self, **arguments):
+        """Install fixes, each given as the arguments of its Fix, which may use all that `PRELUDE` defines."""
+        for name, text in arguments.items():
+            self.add_fix(name, f"{PRELUDE}\nFIX = Fix('Made up.', {text})")
+
     def run(self, command, *options):
-        return commands.heat_fixes(command, "--config-file", self.config, *options, PYTHONPATH=self.packages)
+        return commands.heat_fixes(command, "--config-file", self.config, *options, PYTHONPATH=self.path)
 
     def status(self):
         """Return the exit code, and each check's result and details."""
@@ -50,6 +63,6 @@ class Site:
     def start_engine(self, then=""):
         """Return the package's log lines, and the lines that `then` prints after a >."""
         argv = [sys.executable, "-c", START_ENGINE + then, "--config-file", self.config]
-        result = commands.run(*argv, PYTHONPATH=self.packages)
+        result = commands.run(*argv, PYTHONPATH=self.path)
         assert result.returncode == 0, result.stderr
         return "\n".join(line for line in result.stdout.splitlines() if " heat_fixes " in line or line.startswith(">"))

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The commands that read heat.conf, and need no cloud."""
 
 import os
@@ -24,7 +25,7 @@ def test_enable_status_disable(site):
     config, neighbour = site.config.read_bytes(), site.plugins / "other.py"
     neighbour.touch()
     code, checks = site.status()
-    assert code == 2 and "heat-fixes enable" in checks["loader"][1] and "once enabled" in checks["network_order"][1]
+    assert code == 2 and "heat-fixes enable" in checks["loader"][1] and "once enabled" in checks["shout"][1]
 
     assert "Restart every heat-engine" in site.run("enable").stdout
     written = (site.plugins / "heat_fixes_loader.py").stat()
@@ -33,9 +34,12 @@ def test_enable_status_disable(site):
     )
     code, checks = site.status()
     assert code == 0 and "Only `heat-fixes verify`" in checks["loader"][1]
-    assert checks["fast_resize"] == (0, "switched off") and set(checks) == {"loader", *discovery.installed()}
+    assert set(checks) == {"loader", "shout", "sentry", *discovery.installed()}
 
-    assert [site.run("disable").returncode for _ in range(2)] == [0, 0]
+    first, second = site.run("disable"), site.run("disable")
+    assert (first.returncode, second.returncode, second.stderr) == (0, 0, "")
+    warning = commands.error_line(first)
+    assert "stacks may depend on" in warning and "shout" in warning and "sentry" not in warning
     assert list(site.plugins.iterdir()) == [neighbour] and site.config.read_bytes() == config
 
 
@@ -77,17 +81,16 @@ def test_a_loader_file_of_format_1_still_works(site):
 
 
 def test_heat_conf_as_people_write_it(site, tmp_path):
+    site.add_fixes(modern="wrappers={STACK + 'store': passing}, default=False, convergence_only=True")
     lines = ["[DEFAULT]", "plugin_dirs=/overridden", f'plugin_dirs  =  "{site.plugins} , /other"  ', "[heat_fixes]"]
-    site.config.write_bytes("\r\n".join([*lines, "network_order: 'No'", "fast_resize = off", ""]).encode())
+    site.config.write_bytes("\r\n".join([*lines, "shout: 'No'", "modern = off", ""]).encode())
     (tmp_path / "heat.conf.d").mkdir()
-    (tmp_path / "heat.conf.d/z.conf").write_text(
-        "[DEFAULT]\nconvergence_engine = false\n[heat_fixes]\nfast_resize = Yes"
-    )
+    (tmp_path / "heat.conf.d/z.conf").write_text("[DEFAULT]\nconvergence_engine = false\n[heat_fixes]\nmodern = Yes")
     both = ["--config-file", site.config, "--config-dir", tmp_path / "heat.conf.d"]
     assert str(site.plugins) in commands.heat_fixes(*both, "enable").stdout
-    table = " ".join(commands.heat_fixes("status", *both).stdout.replace("|", "").split())
-    assert "network_order Result: Success Details: switched off" in table
-    assert "active; wraps Stack._compute_convg_dependencies in Heat's core; but the legacy engine" in table
+    table = " ".join(commands.heat_fixes("status", *both, PYTHONPATH=site.path).stdout.replace("|", "").split())
+    assert "shout Result: Success Details: switched off" in table
+    assert "active; wraps Stack.store in Heat's core; but the legacy engine" in table
 
 
 def test_heat_conf_is_found_where_the_engine_finds_it(site, tmp_path):
@@ -98,9 +101,9 @@ def test_heat_conf_is_found_where_the_engine_finds_it(site, tmp_path):
 
 
 def test_a_misspelt_switch_is_a_warning_that_names_the_nearest(site):
-    site.configure("[heat_fixes]\nkeep_group_port = false")
+    site.configure("[heat_fixes]\nshoot = false")
     code, checks = site.status()
-    assert code == 1 and checks["[heat_fixes] keep_group_port"][1].endswith("Did you mean keep_group_ports?")
+    assert code == 1 and checks["[heat_fixes] shoot"][1].endswith("Did you mean shout?")
 
 
 def test_status_says_when_another_plugin_would_stop_the_engine(site):
@@ -131,7 +134,12 @@ def test_an_unusable_database_gets_one_line_without_the_password(site, url):
 
 @pytest.mark.parametrize(
     "argv, message",
-    [(["nonsense"], "there is no fix"), (["--os-cloud", "none"], "cannot log in"), ([], "cannot log in")],
+    [
+        (["nonsense"], "there is no fix"),
+        (["--os-cloud", "none"], "cannot log in"),
+        ([], "cannot log in"),
+        (["--image", "cirros"], "both --image and --flavor"),
+    ],
 )
 def test_verify_without_a_cloud(tmp_path, argv, message):
     result = commands.heat_fixes("verify", *argv, HOME=tmp_path)

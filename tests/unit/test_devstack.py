@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The DevStack plugin's phases, and the files that Zuul and DevStack read."""
 
 import re
@@ -10,6 +11,11 @@ from tests import commands
 from tests.devstack import STACK, run_phases
 
 DEFAULT_DIRS = "/usr/lib64/heat,/usr/lib/heat,/usr/local/lib/heat,/usr/local/lib64/heat"
+SWITCHES = {
+    "HEAT_FIXES_SHOUT": "False",
+    "HEAT_FIXES_SENTRY": "True",
+    "PYTHONPATH": commands.REPOSITORY / "tests/made_up",
+}
 
 
 def plugin_dirs(site):
@@ -22,12 +28,12 @@ def plugin_dirs(site):
 )
 def test_it_appends_to_plugin_dirs_once(site, line, kept):
     site.config.write_text(f"[DEFAULT]\n{line}\n")
-    result = run_phases(site.config, *STACK, HEAT_FIXES_FAST_RESIZE="True", HEAT_FIXES_NETWORK_ORDER="False")
+    result = run_phases(site.config, *STACK, **SWITCHES)
     assert result.stdout.startswith("setup_develop /opt/stack/heat-fixes\n") and result.stdout.endswith("goes on\n")
     assert plugin_dirs(site) == f"{kept},{PLUGIN_DIR}"
     first = site.config.read_text()
-    assert "fast_resize = True" in first and "network_order = False" in first and "dir = " not in first
-    assert run_phases(site.config, *STACK, HEAT_FIXES_FAST_RESIZE="True").returncode == 0
+    assert "shout = False" in first and "sentry = True" in first and "dir = " not in first
+    assert run_phases(site.config, *STACK, **SWITCHES).returncode == 0
     assert site.config.read_text() == first
 
 
@@ -41,7 +47,7 @@ def test_the_default_list_is_heats(registry):
     "phase, variables, message",
     [
         ("stack post-config", {"DEVSTACK_PLUGINS": ",heat-fixes,octavia,heat"}, "after 'enable_plugin heat'"),
-        ("stack post-config", {"HEAT_FIXES_FAST_RESIZE": "perhaps"}, "would not load"),
+        ("stack post-config", {**SWITCHES, "HEAT_FIXES_SHOUT": "perhaps"}, "would not load"),
         ("stack extra", {}, "plugin_dirs was overwritten"),
     ],
 )

@@ -1,33 +1,36 @@
-"""The docs keep up with the code."""
+# SPDX-License-Identifier: Apache-2.0
+"""The docs keep up with the code. They are read as a package build leaves them."""
 
 import re
+import shutil
 import sys
+
+import pytest
 
 from heat_fixes import discovery
 from heat_fixes.cli.main import COMMANDS
 from tests import commands
 
-DOCS = commands.REPOSITORY / "docs"
+
+@pytest.fixture(scope="module")
+def pages(tmp_path_factory):
+    directory, ignore = tmp_path_factory.mktemp("docs"), shutil.ignore_patterns("__pycache__")
+    for name in ("docs", "heat_fixes", "packaging", "tests", "tools"):
+        shutil.copytree(commands.REPOSITORY / name, directory / name, ignore=ignore)
+    for path in [*commands.REPOSITORY.glob("*.md"), commands.REPOSITORY / "LICENSE"]:
+        shutil.copy(path, directory)
+    assert commands.run(sys.executable, commands.REPOSITORY / "tools/sync_docs.py", directory).returncode == 0
+    return [*directory.glob("*.md"), *directory.glob("docs/**/*.md")]
 
 
-def settings(text):
-    return re.sub(r"[#\s]+", " ", text).strip()
+def test_each_command_and_flag_is_in_the_man_page():
+    man_page = (commands.REPOSITORY / "docs/heat-fixes.1").read_text().replace("\\-", "-")
+    assert set(re.findall(r"\.TP\n\.BR? ([a-z][a-z-]+)", man_page)) == set(COMMANDS)
+    flags = re.findall(r'"(--[a-z-]+)"', (commands.REPOSITORY / "heat_fixes/cli/main.py").read_text())
+    assert [flag for flag in flags if flag not in man_page] == []
 
 
-def test_the_option_reference_is_the_generators_output():
-    result = commands.run(sys.executable, "-m", "oslo_config.generator", "--namespace", "heat_fixes")
-    assert "#fast_resize = false" in result.stdout
-    assert settings(result.stdout) == settings((DOCS / "heat_fixes.conf.sample").read_text())
-
-
-def test_each_fix_has_a_page_and_each_command_is_in_the_man_page():
-    assert {page.stem for page in DOCS.glob("fixes/*.md")} == set(discovery.installed())
-    man_page = (DOCS / "heat-fixes.1").read_text().replace("\\-", "-")
-    assert set(re.findall(r"\.TP\n\.BR? ([a-z-]+)", man_page)) == set(COMMANDS)
-
-
-def test_links_lead_somewhere():
-    pages = [commands.REPOSITORY / "README.md", *DOCS.rglob("*.md")]
+def test_links_lead_somewhere(pages):
     links = [(page, link) for page in pages for link in re.findall(r"\]\(([^):]+)\)", page.read_text())]
     assert len(links) > 20
     for page, link in links:
@@ -37,3 +40,12 @@ def test_links_lead_somewhere():
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [heading.lower().replace(" ", "-") for heading in headings], (page, link)
+
+
+def test_outside_its_own_pages_a_fix_is_named_only_in_rows_and_items_that_link_to_them(pages):
+    """Those are what the build removes with the fix."""
+    for page in pages:
+        for block in re.split(r"\n(?=\n|\|| *- )", page.read_text()):
+            for name in discovery.installed():
+                if name in block.lower() and name not in page.name:
+                    assert re.match(r"\|| *- ", block) and re.search(rf"{name}\w*\.md", block), (page.name, name, block)

@@ -1,90 +1,165 @@
-"""Loading, each time in a fresh process: nothing of ours can stop an engine."""
+# SPDX-License-Identifier: Apache-2.0
+"""Loading, each time in a fresh process and with made-up fixes: nothing of ours can stop an engine."""
+
+import json
 
 from heat_fixes import discovery
 
 OWNERS = """
-for name in ("OS::Neutron::Port", "OS::Nova::Server"):
+for name in ("OS::Heat::Value", "OS::Heat::RandomString"):
     print(">", name, [base.__module__ for base in registry.get_class(name).__mro__])
 """
-SERVERS = "AWS::EC2::Instance, OS::Nova::Server"
+WRAPPED = """
+from heat.engine import stack
+from heat_fixes import wrappers
+print(">", {name: [each.__module__ for each in wrappers.around(vars(stack.Stack)[name])] for name in ("store", "load")})
+"""
 RIVAL = """
-from heat.engine.resources.openstack.neutron import port
-class Port(port.Port): pass
-def resource_mapping(): return {"OS::Neutron::Port": Port}
+from heat.engine.resources.openstack.heat import value
+class Value(value.Value): pass
+def resource_mapping(): return {"OS::Heat::Value": Value}
 """
 
 
-def test_the_log_says_what_is_active_on_which_types(site):
-    log = site.start_engine()
-    assert "INFO heat_fixes keep_group_ports: active on AWS::EC2::Instance, OS::Neutron::Port, OS::Nova::Server" in log
-    assert "fast_resize: switched off" in log
-    assert len(log.splitlines()) == len(discovery.installed()) and "WARNING" not in log and "ERROR" not in log
+def lines_by_fix(log):
+    return {line.split()[2].rstrip(":"): line for line in log.splitlines() if not line.startswith(">")}
+
+
+def test_the_log_has_a_line_for_each_fix_and_this_heat_supports_them_all(site):
+    site.configure("[heat_fixes]\n" + "".join(f"{name} = true\n" for name in discovery.installed()))
+    lines = lines_by_fix(site.start_engine())
+    assert lines["shout"] == "INFO heat_fixes shout: active on OS::Heat::Value"
+    assert set(lines) == {"shout", "sentry", *discovery.installed()}
+    for name, fix in discovery.installed().items():
+        assert lines[name].startswith("INFO")
+        # A bug that upstream has not fixed is still there, so this shows that `needed` can see it.
+        assert ": active" in lines[name] or fix.origin.first_release
 
 
 def test_with_every_switch_off_heat_is_stock(site):
-    site.configure("[heat_fixes]\n" + "".join(f"{name} = false\n" for name in discovery.installed()))
+    site.configure(
+        "[heat_fixes]\n" + "".join(f"{name} = false\n" for name in ["shout", "sentry", *discovery.installed()])
+    )
     core = """
 from heat.engine import environment, service, stack, update
 for holder in (stack.Stack, update.StackUpdate, service.EngineService, environment):
     print(">", [f.__code__.co_filename for f in vars(holder).values() if hasattr(f, "__code__")])
 """
     log = site.start_engine(OWNERS + core)
-    assert "heat_fixes." not in log and "wrappers.py" not in log
+    assert "heat_fixes." not in log and "made_up" not in log and "wrappers.py" not in log
 
 
-def test_broken_fixes_are_left_out_and_the_others_load(site):
-    header = "from heat_fixes import Fix\n"
-    mixin = header + "class Mixin:\n    def {}: pass\nFIX = Fix('x', mixins={{'OS::Neutron::Port': Mixin}})"
-    causes = {
-        "a_raises": ("import nonexistent_module", "No module named 'nonexistent_module'"),
-        "a_asserts": ("assert False, 'too old'", "too old"),
-        "a_exits": ("raise SystemExit('bye')", "bye"),
-        "a_not_a_fix": ("FIX = 3", "is not a heat_fixes.Fix"),
-        "a_no_hook": (mixin.format("no_such_hook(self)"), "unsupported by this Heat: it lacks Port.no_such_hook"),
-        "a_other_arguments": (mixin.format("needs_replace(self)"), "it lacks Port.needs_replace"),
-        "a_no_name": (header + "FIX = Fix('x', requires=['heat.engine.stack:Stack._gone'])", "Stack._gone"),
-        "a_bad_mixin": (header + "FIX = Fix('x', mixins={'OS::Neutron::Port': bool})", "TypeError"),
-        "a_obsolete": (header + "FIX = Fix('x', needed=lambda: False)", "not needed on this Heat"),
-        "a_half": (
-            header + "FIX = Fix('x', wrappers={'heat.engine.stack:Stack.' + n: lambda *a: 0 for n in ('store', 'x')})",
-            "it lacks heat.engine.stack:Stack.x",
-        ),
+def on_value(attributes):
+    return f"mixins={{VALUE: mixin({attributes})}}"
+
+
+UNSUPPORTED, AS_CALLED = "unsupported by this Heat: it lacks ", " with the arguments that the fix takes"
+BROKEN = {
+    "a_no_hook": (on_value("no_such_hook=lambda self: 0"), 1, UNSUPPORTED + "Value.no_such_hook"),
+    "a_no_classmethod": (on_value("gone=classmethod(lambda cls: 0)"), 1, UNSUPPORTED + "Value.gone"),
+    "a_no_property": (on_value("gone=property(lambda self: 0)"), 1, UNSUPPORTED + "Value.gone"),
+    "a_other_kind": (on_value("check_is_substituted=lambda self, new_res_type: 0"), 1, AS_CALLED),
+    "a_fewer_arguments": (on_value("needs_replace=lambda self: 0"), 1, "Value.needs_replace" + AS_CALLED),
+    "a_reordered": (on_value("_prepare_update_props=lambda self, before, after: 0"), 1, AS_CALLED),
+    "a_no_default": (on_value("data_set=lambda self, key, value, redact: 0"), 1, AS_CALLED),
+    "a_reordered_wrapper": ("wrappers={STACK + 'state_set': lambda f, self, status, action, reason: 0}", 1, AS_CALLED),
+    "a_misspelt_type": (
+        "mixins={STRING: mixin(), 'OS::Heat::Valeu': mixin()}",
+        1,
+        "partly active: this Heat has no type OS::Heat::Valeu; active on OS::Heat::RandomString",
+    ),
+    "a_optional_type": ("mixins={STRING: mixin(), 'OS::New': mixin()}, optional_types=['OS::New']", 0, ": active on"),
+    "a_no_name": ("requires=[STACK + '_gone']", 1, "Stack._gone"),
+    "a_other_path": ("wrappers={(STACK + 'gone', STACK + 'timeout_secs'): passing}", 0, "wraps Stack.timeout_secs"),
+    "a_no_data_key": ("requires=[DataKey('gone', STACK + 'store')]", 1, "the data key gone in"),
+    "a_no_schema": ("schemas={VALUE: {'gone.*.x': lambda schema: schema}}", 1, "the property above gone.*.x"),
+    "a_bad_mixin": ("mixins={VALUE: bool}", 2, "left out: TypeError"),
+    "a_fixed_upstream": ("needed=lambda: False, requires=[STACK + '_gone']", 0, "not needed on this Heat"),
+    "a_check_raises": ("needed=lambda: 1 / 0", 2, "left out: ZeroDivisionError"),
+    "a_check_lacks_a_hook": ("needed=lambda: 1 / 0, requires=[STACK + '_gone']", 1, UNSUPPORTED),
+    "a_half": (
+        "wrappers={STACK + 'store': passing, STACK + 'x': passing}",
+        1,
+        UNSUPPORTED + "heat.engine.stack:Stack.x",
+    ),
+    "a_needs_a_needy": ("mixins={VALUE: mixin()}, needs=['a_needs_one_off']", 1, "which is not active"),
+    "a_needs_one_off": (
+        "mixins={VALUE: mixin()}, needs=['a_off']",
+        1,
+        "not active: it needs a_off, which is switched off",
+    ),
+    "a_needs_one_dropped": ("mixins={VALUE: mixin()}, needs=['gone']", 1, "it needs gone, which is not installed"),
+    "a_needs_one_upstream": ("mixins={STRING: mixin()}, needs=['a_fixed_upstream']", 0, ": active on"),
+    "a_borrows": (
+        "mixins={STRING: mixin()}, borrows={'a_off': 'it hums'}",
+        0,
+        "although a_off is switched off, it hums",
+    ),
+    "a_off": ("default=False", 0, "switched off"),
+    "a_hole_left_open": ("security=True, default=False", 2, "switched off; this Heat has the security bug"),
+    "a_hole_unsupported": ("security=True, requires=[STACK + '_gone']", 2, "this Heat has the security bug"),
+    "a_hole_closed_upstream": ("security=True, default=False, needed=lambda: False", 0, "switched off"),
+    "a_hole_in_doubt": ("security=True, needed=lambda: 1 / 0, mixins={STRING: mixin()}", 0, ": active on"),
+}
+
+
+def test_each_fix_that_would_not_work_gets_a_true_message_and_the_others_load(site):
+    unimportable = {
+        "a_raises": ("import nonexistent_module", 2, "No module named 'nonexistent_module'"),
+        "a_asserts": ("assert False, 'too old'", 2, "too old"),
+        "a_exits": ("raise SystemExit('bye')", 2, "bye"),
+        "a_not_a_fix": ("FIX = 3", 2, "is not a heat_fixes.Fix"),
     }
-    for name, (source, _) in causes.items():
+    for name, (source, _, _) in unimportable.items():
         site.add_fix(name, source)
-    site.configure("[heat_fixes]\nnetwork_order = perhaps")
+    site.add_fixes(**{name: arguments for name, (arguments, _, _) in BROKEN.items()})
+    site.configure("[heat_fixes]\nsentry = perhaps")
 
-    log = site.start_engine(
-        OWNERS + "from heat.engine import stack; print('>', stack.Stack.store.__code__.co_filename)"
-    )
+    log = site.start_engine(OWNERS + WRAPPED)
 
-    lines = {line.split()[2].rstrip(":"): line for line in log.splitlines() if not line.startswith(">")}
-    for name, (_, cause) in causes.items():
-        assert cause in lines[name]
-    assert lines["network_order"].startswith("ERROR") and "perhaps" in lines["network_order"]
-    assert "heat_fixes.fixes.keep_group_ports" in log and "heat_fixes.fixes.network_order" not in log
-    assert "'a_" not in log and "wrappers.py" not in log
-    code, checks = site.status()
-    assert (code, checks["a_raises"][0], checks["a_no_hook"][0], checks["a_obsolete"][0]) == (2, 2, 1, 0)
+    lines, (code, checks) = lines_by_fix(log), site.status()
+    for name, (_, result, cause) in {**unimportable, **BROKEN}.items():
+        assert cause in lines[name] and checks[name][0] == result, name
+        assert lines[name].startswith(["INFO", "WARNING", "ERROR"][result]), name
+    assert code == 2 and lines["sentry"].startswith("ERROR") and "perhaps" in lines["sentry"]
+    (value,) = [line for line in log.splitlines() if line.startswith("> OS::Heat::Value")]
+    assert "made_up_fixes" in value and "'a_" not in value and "a_half" not in log.splitlines()[-1]
+
+
+def test_mixins_and_wrappers_nest_alike_and_each_check_sees_the_untouched_heat(site):
+    untouched = "needed=lambda: not hasattr(stand_ins.resource(VALUE).stack.store, 'heat_fixes_layer')"
+    arguments = f"mixins={{VALUE: mixin()}}, wrappers={{STACK + 'store': passing}}, {untouched}"
+    site.add_fixes(a_first=arguments, a_second=arguments + ", origin=Origin('story 1', 'abc', '23.0.0')")
+    log = site.start_engine(OWNERS + WRAPPED)
+    assert "'a_first', 'a_second', " in log and "'store': ['a_first', 'a_second'" in log
+    checks = {each["check"]: each for each in json.loads(site.run("status", "--json").stdout)["checks"]}
+    assert checks["a_second"]["origin"] == {"bug": "story 1", "change": "abc", "first_release": "23.0.0"}
 
 
 def test_another_plugin_keeps_its_type(site):
     (site.plugins / "vendor.py").write_text(RIVAL)
-    log = site.start_engine(OWNERS)
-    said = f"displaced on OS::Neutron::Port, where the plugin {site.plugins}/vendor.py won; active on {SERVERS}"
-    said += "; wraps GroupInspector._get_member_data in Heat's core"
-    assert f"WARNING heat_fixes keep_group_ports: {said}" in log
-    assert "> OS::Neutron::Port ['heat.engine.plugins.vendor'" in log and "> OS::Nova::Server ['heat_fixes." in log
+    site.add_fixes(
+        a_loses_one="mixins={VALUE: mixin(), STRING: mixin()}, wrappers={STACK + 'store': passing}",
+        a_loses_all="mixins={VALUE: mixin()}, wrappers={STACK + 'load': passing}",
+    )
+    log = site.start_engine(OWNERS + WRAPPED)
+    lost = f"displaced on OS::Heat::Value, where the plugin {site.plugins}/vendor.py won"
+    said = f"{lost}; active on OS::Heat::RandomString; wraps Stack.store in Heat's core"
+    assert f"WARNING heat_fixes a_loses_one: {said}" in log and "'a_loses_all'" not in log
+    assert "> OS::Heat::Value ['heat.engine.plugins.vendor'" in log and "> OS::Heat::RandomString ['heat_fixes." in log
     code, checks = site.status()
-    assert (code, checks["keep_group_ports"]) == (1, (1, said))
+    assert (code, checks["a_loses_one"], checks["a_loses_all"]) == (1, (1, said), (1, lost))
 
 
 def test_a_mapping_in_environment_d_wins(site):
-    (site.environments / "site.yaml").write_text("resource_registry: {OS::Neutron::Port: OS::Heat::None}")
-    said = (
-        "keep_port_attachment: displaced on OS::Neutron::Port, where a mapping in environment_dir to NoneResource won"
+    (site.environments / "site.yaml").write_text("resource_registry: {OS::Heat::Value: OS::Heat::None}")
+    site.add_fixes(
+        a_around="wrappers={STACK + 'load': passing}, needs=['a_loses_all']",
+        a_loses_all="mixins={VALUE: mixin()}, wrappers={STACK + 'load': passing}",
     )
-    assert said in site.start_engine()
+    log = site.start_engine(WRAPPED)
+    assert "a_loses_all: displaced on OS::Heat::Value, where a mapping in environment_dir to NoneResource won\n" in log
+    assert "a_around: partly active: it needs a_loses_all, which is displaced" in log and "'a_loses_all'" not in log
 
 
 def test_a_loader_left_behind_does_not_stop_the_engine(site):

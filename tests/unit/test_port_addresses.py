@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Whether a port is whole, subnet by subnet."""
 
 import pytest

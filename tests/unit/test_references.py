@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Compare the table of properties with what this release of Heat declares."""
 
 import collections

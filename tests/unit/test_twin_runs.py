@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The twin runs' own judgement: they must be able to fail."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """For the engine that builds a large stack, and is never measured.
 
 Heat 27 starts a thread for each event, to feed the event sinks, and fails the stack at the thousandth.

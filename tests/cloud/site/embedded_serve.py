@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Serve an API on loopback: embedded_serve APPLICATION PORT ACCESS_LOG [ARG...]
 
 The remaining arguments become sys.argv, where oslo.config looks for them. A line
@@ -93,6 +94,21 @@ def nova_application():
     return application
 
 
+def neutron_application():
+    """SQLAlchemy builds a subquery load anew for each port that is read, which was a seventh of Neutron's time."""
+    from sqlalchemy import orm
+
+    backref = orm.backref
+
+    def without_subquery(name, **options):
+        if options.get("lazy") == "subquery":
+            options["lazy"] = "selectin"
+        return backref(name, **options)
+
+    orm.backref = without_subquery
+    return importlib.import_module(APPLICATION).application
+
+
 class Server(socketserver.ThreadingMixIn, simple_server.WSGIServer):
     daemon_threads = True
     request_queue_size = 256
@@ -137,6 +153,6 @@ def observed(environ, start_response):
     return application(environ, log_and_respond)
 
 
-load = {"heat": heat_application, "nova": nova_application}.get(APPLICATION)
+load = {"heat": heat_application, "nova": nova_application, "neutron.wsgi.api": neutron_application}.get(APPLICATION)
 application = load() if load else importlib.import_module(APPLICATION).application
 simple_server.make_server("127.0.0.1", int(PORT), observed, Server, Handler).serve_forever()

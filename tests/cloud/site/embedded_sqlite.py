@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Import this in every process that shares an SQLite database with a running service."""
 
 import threading

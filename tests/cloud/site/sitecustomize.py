@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Keep every Python process of the embedded cloud on loopback.
 
 oslo.utils finds "my address" at import time by connecting a UDP socket to an

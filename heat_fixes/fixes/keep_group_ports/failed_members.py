@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Tell the members of a group that only the port bug has marked as failed from those that are broken."""
+
+from __future__ import annotations
+
+import functools
+import types
+from typing import TYPE_CHECKING, Any, Callable, Dict
+
+from heat.rpc import api as rpc_api
+
+from heat_fixes import FixLog
+from heat_fixes.helpers import database, groups
+
+if TYPE_CHECKING:
+    from heat.common.grouputils import GroupInspector
+
+    from heat_fixes.heat_classes import Row
+
+Member = Dict[str, Any]  # a resource as Heat's API lists it
+
+LOG = FixLog("keep_group_ports")
+REQUIRES = [
+    "heat.common.grouputils:GroupInspector._identity",
+    "heat.common.grouputils:GroupInspector._member_data",
+    database,
+]
+
+
+def count_sound_members(original: Callable[..., list[Member]], inspector: GroupInspector) -> list[Member]:
+    """Heat leaves failed members out of a group's size, and drops them first. Some have only met the port bug."""
+    is_fresh = inspector._member_data is None
+    members = original(inspector)
+    if is_fresh and any(each[rpc_api.RES_STATUS] == "FAILED" for each in members):
+        group = types.SimpleNamespace(name=inspector._identity["stack_name"], id=inspector._identity["stack_id"])
+        with LOG.guard(group):
+            sound = only_hit_by_port_bug(group.id)
+            for member in members:
+                if member[rpc_api.RES_NAME] in sound:
+                    member[rpc_api.RES_STATUS] = "COMPLETE"
+            if sound:
+                members.sort(key=functools.partial(_first_to_go, sound))
+                LOG.changed(group, f"counts {len(sound)} members that only the port bug marked as failed")
+    return members
+
+
+def only_hit_by_port_bug(group_stack_id: str) -> set[str]:
+    """Return the names of the failed members in which nothing has failed but the replacement of a port."""
+    failed, broken = set(), set()
+    for row in _failed_in(group_stack_id):
+        failed.add(row.name)
+        if not _is_port_bug(row):
+            broken.add(row.name)
+    return failed - broken
+
+
+def _first_to_go(spared: set[str], member: Member) -> tuple[Any, ...]:
+    """The spared go last, so that a return to the size from before drops what the failed resize added."""
+    name = member[rpc_api.RES_NAME]
+    return member[rpc_api.RES_STATUS] != "FAILED", name in spared, member[rpc_api.RES_CREATION_TIME], name
+
+
+def _is_port_bug(row: Row) -> bool:
+    if database.stack_row(row.physical_id) is None:
+        # A port that could not be stripped, the successor of one that was, or one that could not be deleted then.
+        is_replacement = row.action == "UPDATE" or row.replaces or row.replaced_by
+        return bool(is_replacement) and row.action != "CHECK" and groups.always_replaced(database.properties_of(row))
+    failed = _failed_in(row.physical_id)
+    return row.action == "UPDATE" and bool(failed) and all(map(_is_port_bug, failed))
+
+
+def _failed_in(stack_id: str) -> list[Row]:
+    return [row for row in database.resources_of(stack_id) if row.status == "FAILED"]

@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Whether a port's floating IPs will follow it to its successor."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Iterator, Mapping
+
+from heat_fixes.helpers import database, groups, patience, references
+
+if TYPE_CHECKING:
+    from heat_fixes.heat_classes import Port
+
+REQUIRES = [
+    "heat.engine.clients.os.neutron:nc.Client.list_floatingips",
+    "heat.engine.resource:Resource._stored_properties_data",
+    database,
+]
+
+
+def moved_by_heat(port: Port) -> list[str]:
+    """Return the floating IPs of a port under a group, if Heat will move all of them."""
+    if port.resource_id is None or not groups.under_group(port.context, port.stack):
+        return []
+    reply = patience.ask_neutron(port, "list_floatingips", port_id=port.resource_id)
+    found = [each["id"] for each in reply["floatingips"]]
+    return found if all(_follows(port, each) for each in found) else []
+
+
+def _follows(port: Port, floating_ip: str) -> bool:
+    """Return whether a resource of the tree is what put a floating IP on a port."""
+    spellings = [port.resource_id]
+    if port._stored_properties_data.get(port.NAME):
+        spellings.append(port._stored_properties_data[port.NAME])
+    own = database.resource_with_id(port.root_stack_id, floating_ip)
+    if own and database.properties_of(own).get("port_id") in spellings:
+        return True
+    for row in database.possible_users(port.root_stack_id, floating_ip):
+        for linked_ip, linked_port in _links(database.properties_of(row)):
+            if linked_ip == floating_ip and linked_port in spellings:
+                return True
+    return False
+
+
+def _links(stored: Mapping[str, Any]) -> Iterator[tuple[Any, Any]]:
+    """Yield each floating IP with its port, from the properties of an association or a server."""
+    yield stored.get("floatingip_id"), stored.get("port_id")
+    for network in references.values_at(stored, "networks", "*"):
+        yield network.get("floating_ip"), network.get("port")

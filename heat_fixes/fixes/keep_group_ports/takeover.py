@@ -1,0 +1,89 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Move a kept port between the servers of one tree of stacks. On stock Heat, each would get a new port."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import TYPE_CHECKING, Any, Mapping
+
+import tenacity
+from heat.objects import stack as stack_objects
+
+from heat_fixes import FixLog, stock
+from heat_fixes.fixes.keep_group_ports import outlook, port_holders
+from heat_fixes.helpers import database, groups, patience
+
+if TYPE_CHECKING:
+    from heat_fixes.heat_classes import Port, Resource, ResourceDefinition
+
+LOG = FixLog("keep_group_ports")
+REQUIRES = [
+    "heat.engine.clients.os.nova:NovaClientPlugin.check_interface_detach",
+    "heat.engine.clients.os.nova:NovaClientPlugin.interface_attach",
+    "heat.engine.clients.os.nova:NovaClientPlugin.interface_detach",
+    port_holders,
+]
+
+
+class TakesOverPorts(port_holders.Heir):
+    """A server may be given a kept port while another, which is to go or to give it up, still holds it."""
+
+    def handle_create(self) -> Any:
+        with LOG.guard(self):
+            _take_over(self, self.properties)
+        return super().handle_create()
+
+    def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: Mapping[str, Any]) -> Any:
+        with LOG.guard(self):
+            _take_over(self, prop_diff)
+        return super().handle_update(json_snippet, tmpl_diff, prop_diff)
+
+
+def give_back(port: Port) -> str | None:
+    """Attach a port to the server that misses it, or return why the port must be replaced after all."""
+    device_id = port_holders.device_of(port, port.resource_id) or ""
+    (owner,) = port_holders.missing_it(port, device_id)
+    if device_id and not _detach(port, device_id, port.resource_id):
+        return "it was taken from its server, and Nova does not detach it again"
+    nova = port.client_plugin("nova")
+    with contextlib.suppress(patience.NoAnswer):  # Neutron tells how it went
+        patience.ask(nova, nova.interface_attach, owner.physical_id, port.resource_id)
+    if port_holders.device_of(port, port.resource_id) != owner.physical_id:
+        return "it was detached from its server, and Nova does not attach it again"
+    LOG.changed(port, f"is attached to {owner.name} again")
+    return None
+
+
+def _take_over(server: Resource, properties: Mapping[str, Any]) -> None:
+    for port_id in sorted(outlook.ports_in(properties, stock.type_of(type(server)))):
+        if not _is_keepable(server, port_id):
+            continue
+        device_id = port_holders.device_of(server, port_id)
+        if not device_id:
+            continue
+        holder = database.resource_with_id(server.root_stack_id, device_id)
+        if holder is None or holder.id == server.id or not port_holders.lets_go(server, holder):
+            continue
+        if _detach(server, device_id, port_id):
+            LOG.changed(server, f"takes over the port of {holder.name}")
+        else:
+            LOG.declined(server, f"Nova does not detach the port of {holder.name}")
+
+
+def _is_keepable(server: Resource, port_id: str) -> bool:
+    row = database.resource_with_id(server.root_stack_id, port_id)
+    if not (row and groups.always_replaced(database.properties_of(row))):
+        return False
+    stack_row = stack_objects.Stack.get_by_id(server.context, row.stack_id)
+    return groups.under_group(server.context, stack_row)
+
+
+def _detach(asker: Resource, server_id: str, port_id: str) -> bool:
+    nova = asker.client_plugin("nova")
+    with nova.ignore_conflict_and_not_found:  # the holder's own update may be at it already
+        nova.interface_detach(server_id, port_id)
+    try:
+        nova.check_interface_detach(server_id, port_id)
+    except tenacity.RetryError:
+        return False
+    return True

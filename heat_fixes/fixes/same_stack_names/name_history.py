@@ -1,0 +1,166 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Find the ID that a stored name led to.
+
+Heat stores a name as it was written, and the package stores nothing. So when a name has since
+been moved to another resource, or become ambiguous, the cloud has to tell what it meant.
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+from typing import TYPE_CHECKING, Any, Dict, Iterator, List, Mapping, Tuple
+
+from heat_fixes import runs
+from heat_fixes.helpers import ancestors, database, patience
+from heat_fixes.helpers.references import FLAVOR, IMAGE, KEY_PAIR
+from heat_fixes.helpers.template_index import Name, TemplateIndex
+
+if TYPE_CHECKING:
+    from heat_fixes.heat_classes import Resource, Stack
+
+_NEUTRON = "heat.engine.clients.os.neutron:nc.Client."
+REQUIRES = [
+    _NEUTRON + "list_networks",
+    _NEUTRON + "list_ports",
+    _NEUTRON + "list_routers",
+    _NEUTRON + "list_security_groups",
+    _NEUTRON + "list_subnets",
+    "glanceclient.v2.images:Controller.list",
+    "heat.common.context:RequestContext.cache",
+    ancestors,
+    runs,
+]
+# The fields of Neutron and Nova that refer to something, besides those that end in _id.
+ID_FIELDS = {"id", "security_groups", "ingress", "egress", "logical_source_port", "logical_destination_port"}
+USERS_DATA = {"metadata", "binding:profile"}
+
+
+class _Namesakes(Dict[Tuple[str, str], List[str]]):
+    """What the cloud has said during one request: the IDs for each kind and name."""
+
+
+class NameHistory:
+    """What one resource's names have meant."""
+
+    def __init__(self, resource: Resource) -> None:
+        self.resource = resource
+
+    def meant(self, kind: str, text: str, successor: str | None = None) -> str | None:
+        """Return the ID behind a name, if known. The successor is what the same property now points at."""
+        if kind in (FLAVOR, KEY_PAIR):
+            return None  # their names are unique and cannot be changed
+        namesakes = self._namesakes(kind, text)
+        # What the successor replaces may have been renamed behind Heat's back.
+        candidates = [*namesakes, *self._predecessors(successor), *self._dropped_bearers(kind, text)]
+        if candidates == [successor]:
+            return successor
+        for candidate in [*candidates, successor]:
+            if candidate and candidate in self._ids_in_use:
+                return candidate
+        return next((each for each in self.created_by_stack if each in namesakes), None)
+
+    def was_own(self, name: Name) -> bool:
+        """Return whether the templates from before this update had a resource of that name."""
+        return any(self._former_bearer(stack, name.reference.kind, name.text) for stack in self._stacks)
+
+    def has_namesake_outside(self, kind: str, text: str) -> bool:
+        if kind in (FLAVOR, KEY_PAIR):
+            return False  # with one, the stack could not make its own
+        return any(each not in self.created_by_stack for each in self._namesakes(kind, text))
+
+    @functools.cached_property
+    def created_by_stack(self) -> list[str]:
+        """Return the IDs of all that the resource's stack has made, and the stacks above it."""
+        found = []
+        for by_name in self._generations:
+            for ids in by_name.values():
+                found += ids
+        return found
+
+    @functools.cached_property
+    def _stacks(self) -> list[Stack]:
+        above = [stack for stack, _ in ancestors.above(self.resource.stack)]
+        return [self.resource.stack, *above]
+
+    @functools.cached_property
+    def _generations(self) -> list[dict[str, list[str]]]:
+        found = []
+        for stack in self._stacks:
+            # The copy of a stack that an update validates has its ID only as a parameter.
+            stack_id = stack.id or stack.parameters[stack.parameters.PARAM_STACK_ID]
+            found.append(database.generations(stack_id))
+        return found
+
+    def _predecessors(self, successor: str | None) -> list[str]:
+        if successor == runs.UNKNOWN:
+            return self.created_by_stack  # a dry run's replacement, which differs from whatever is in use
+        if not runs.is_real(self.resource.stack):
+            return []
+        for by_name in self._generations:
+            for ids in by_name.values():
+                if successor in ids:
+                    return [each for each in ids if each != successor]
+        return []
+
+    def _dropped_bearers(self, kind: str, text: str) -> list[str]:
+        """Return the IDs of the resources that had a name, and that the running update drops or renames."""
+        if not runs.is_real(self.resource.stack):
+            return []
+        found = []
+        for stack, by_name in zip(self._stacks, self._generations):
+            dropped = set(by_name) - stack.defn.enabled_rsrc_names()
+            bearer = self._former_bearer(stack, kind, text) if dropped else None
+            if bearer and bearer in dropped:
+                found += by_name[bearer]
+        return found
+
+    def _former_bearer(self, stack: Stack, kind: str, text: str) -> str | None:
+        if stack is not self.resource.stack:
+            return ancestors.formerly(stack, kind, text)
+        index = TemplateIndex.stored(stack, self.resource.current_template_id)
+        return index.named(kind, text) if index else None
+
+    def _namesakes(self, kind: str, text: str) -> list[str]:
+        if runs.is_real(self.resource.stack):
+            return self._ask_for_namesakes(kind, text)
+        # A dry run asks for every resource, and changes nothing meanwhile.
+        known = self.resource.context.cache(_Namesakes)
+        if (kind, text) not in known:
+            known[kind, text] = self._ask_for_namesakes(kind, text)
+        return known[kind, text]
+
+    def _ask_for_namesakes(self, kind: str, text: str) -> list[str]:
+        resource = self.resource
+        if kind == IMAGE:
+            images = resource.client("glance").images
+            found = patience.ask(resource.client_plugin("glance"), lambda: list(images.list(filters={"name": text})))
+        else:
+            found = patience.ask_neutron(resource, f"list_{kind}s", name=text, fields="id")[f"{kind}s"]
+        return [each["id"] for each in found]
+
+    @functools.cached_property
+    def _ids_in_use(self) -> set[str]:
+        resource = self.resource
+        if not resource.resource_id:
+            return set()
+        # What has no ID of its own gets one from Heat, such as ROUTER:subnet_id=SUBNET.
+        found = set(re.split("[:=]", resource.resource_id))
+        # A server's networks and a floating IP's subnet show only on their ports.
+        found.update(ids_in(patience.ask_neutron(resource, "list_ports", device_id=resource.resource_id)))
+        if resource.entity:
+            found.update(ids_in(patience.ask(resource.client_plugin(), resource.FnGetAtt, resource.SHOW)))
+        return found
+
+
+def ids_in(live: Any, field: str = "") -> Iterator[str]:
+    """Yield the values of the fields that hold IDs, in what the cloud says of a resource."""
+    if isinstance(live, Mapping):
+        for key, value in live.items():
+            if key not in USERS_DATA:
+                yield from ids_in(value, key)
+    elif isinstance(live, list):
+        for item in live:
+            yield from ids_in(item, field)
+    elif isinstance(live, str) and (field in ID_FIELDS or field.endswith("_id")):
+        yield live

@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Make one resource's Properties accept and translate some names. The class's schema stays as it is."""
+
+from __future__ import annotations
+
+import functools
+from typing import TYPE_CHECKING, Any, Collection, Mapping, Sequence
+
+from heat.engine import translation
+
+from heat_fixes import schemas
+
+if TYPE_CHECKING:
+    from heat.engine.constraints import Constraint
+
+    from heat_fixes.heat_classes import Properties, Schema
+    from heat_fixes.helpers.template_index import Name
+
+REQUIRES = ["heat.engine.properties:Properties.props", "heat.engine.translation:resolve_and_find"]
+RESOLVE = translation.TranslationRule.RESOLVE
+
+
+def with_own_ids(
+    rules: Sequence[translation.TranslationRule], properties: Properties, ids: Mapping[Name, str]
+) -> list[translation.TranslationRule]:
+    """Return translation rules that give these IDs for these names, and look up any other as before."""
+    rules = list(rules)
+    for reference in {name.reference for name in ids}:
+        path = [part for part in reference.spellings[0] if part != schemas.EACH_ITEM]
+        stock_rule = next((rule for rule in rules if rule.rule == RESOLVE and rule.translation_path == path), None)
+        if stock_rule:
+            rules.remove(stock_rule)
+        by_text = {name.text: ids[name] for name in ids if name.reference == reference}
+        finder = _Finder(by_text, stock_rule)
+        rules.insert(0, translation.TranslationRule(properties, RESOLVE, path, client_plugin=finder, finder="find"))
+    return rules
+
+
+def exempt(properties: Properties, names: Collection[Name]) -> None:
+    """Let the names pass their constraints. A typo beside one is still refused."""
+    for name in names:
+        for path in name.reference.spellings:
+            top = properties.props.get(path[0])
+            schemata = {path[0]: top.schema} if top is not None else {}
+            if schemas.at(schemata, path) is not None:
+                top.schema = schemas.edited(schemata, path, functools.partial(_exempted, name.text))[path[0]]
+
+
+def _exempted(text: str, schema: Schema) -> Schema:
+    schema.constraints = [_Exemption(constraint, text) for constraint in schema.constraints]
+    return schema
+
+
+class _Finder:
+    """Takes the place of a client plugin in a translation rule."""
+
+    def __init__(self, ids: Mapping[str, str], stock_rule: translation.TranslationRule | None) -> None:
+        self.ids, self.rule = ids, stock_rule
+
+    def find(self, value: Any) -> Any:
+        if isinstance(value, str) and value in self.ids:
+            return self.ids[value]
+        if self.rule is None:
+            return value
+        return translation.resolve_and_find(value, self.rule.client_plugin, self.rule.finder, self.rule.entity)
+
+
+class _Exemption:
+    """A constraint that lets one name through."""
+
+    def __init__(self, constraint: Constraint, text: str) -> None:
+        self.constraint, self.text = constraint, text
+
+    def validate(self, value: Any, *args: Any, **kwargs: Any) -> None:
+        if value != self.text:
+            self.constraint.validate(value, *args, **kwargs)

@@ -1,0 +1,258 @@
+# SPDX-License-Identifier: Apache-2.0
+"""What an update would do to a stack and to the stacks below it.
+
+Each resource is asked as the real update asks it, in the same order, with predictions of the data
+that it would be given by then.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+from typing import TYPE_CHECKING, Collection, Iterator
+
+from heat.common import exception
+from heat.engine import function, resource
+from heat.engine.resources import stack_resource, template_resource
+
+from heat_fixes.fixes.true_dry_run import next_template, predictions
+from heat_fixes.helpers import ordering, references
+
+if TYPE_CHECKING:
+    from heat_fixes.heat_classes import (
+        Properties,
+        Resource,
+        ResourceDefinition,
+        ResourceRow,
+        Stack,
+        StackDefinition,
+        StackResource,
+    )
+
+REQUIRES = [
+    "heat.engine.resource:Resource._prepare_update_props",
+    "heat.engine.resource:Resource.calc_update_allowed",
+    "heat.engine.resource:Resource.needs_replace_with_prop_diff",
+    "heat.engine.resource:Resource.preview_update",
+    "heat.engine.resource:Resource.update_template_diff_properties",
+    "heat.engine.resources.stack_resource:StackResource._parse_nested_stack",
+    "heat.engine.stack:Stack._get_best_existing_rsrc_db",
+    "heat.engine.stack:Stack._previous_definition",
+    "heat.engine.stack:Stack._resource_from_db_resource",
+    "heat.engine.stack:Stack.db_active_resources_get",
+    "heat.engine.stk_defn:StackDefinition._resource_data",
+    "heat.engine.stk_defn:StackDefinition._resources",
+    next_template,
+    ordering,
+    predictions,
+]
+ACTIONS = UNCHANGED, UPDATED, REPLACED, ADDED, DELETED = "unchanged", "updated", "replaced", "added", "deleted"
+# What Heat raises when a nested template needs an unknown value. AttributeError: it is a launch configuration's ID.
+UNREADABLE = (ValueError, TypeError, AttributeError, NotImplementedError, exception.HeatException)
+
+
+@dataclasses.dataclass
+class Rehearsal:
+    """What the forecasts of one dry run share."""
+
+    show_nested: bool
+    undo: contextlib.ExitStack
+    doubts: predictions.Doubts = dataclasses.field(default_factory=predictions.Doubts)
+
+
+class Forecast:
+    """`current` is None for a stack that is added, and `updated` for one that is deleted."""
+
+    def __init__(self, rehearsal: Rehearsal, current: Stack, updated: Stack, retired: Collection[str] = ()) -> None:
+        self.rehearsal, self.current, self.updated = rehearsal, current, updated
+        self.retired = retired
+        self.actions: dict[str, list[str]] = {action: [] for action in ACTIONS}
+        self.nested: list[Forecast] = []
+        self._old_definitions: dict[int, StackDefinition] = {}
+        for stack in (current, updated):
+            if stack is not None:
+                rehearsal.undo.callback(_set_data, stack.defn, dict(stack.defn._resource_data), replace=True)
+
+    def run(self) -> Forecast:
+        if self.updated is not None:
+            for new in self.updated.dependencies:
+                action = self._forecast(new)
+                self.actions[action].append(new.name)
+        for name in self._rows:
+            if self.updated is None or name not in self.updated:
+                self._forecast_deletion(name)
+        return self
+
+    def changes_nothing(self) -> bool:
+        return not self.actions[UPDATED] and self.keeps_its_resources()
+
+    def keeps_its_resources(self) -> bool:
+        is_sound = all(row.status == "COMPLETE" for row in self._rows.values())
+        return is_sound and not any(self.actions[action] for action in (REPLACED, ADDED, DELETED))
+
+    def entries(self) -> Iterator[tuple[str, Resource]]:
+        """Yield each action with its resource, from the stack where stock Heat takes it."""
+        for action, names in self.actions.items():
+            stack = self.current if action in (UPDATED, DELETED) or self.updated is None else self.updated
+            yield from ((action, stack[name]) for name in names)
+
+    def descendants(self) -> Iterator[Forecast]:
+        for child in self.nested:
+            yield child
+            yield from child.descendants()
+
+    @functools.cached_property
+    def _rows(self) -> dict[str, ResourceRow]:
+        """Return the stored resource for each name. A failed convergence update can leave several."""
+        stack = self.current
+        if stack is None:
+            return {}
+        stack.ext_rsrcs_db = stack.db_active_resources_get() or {}
+        rows = {}
+        for row in stack.ext_rsrcs_db.values():
+            rows[row.name] = stack._get_best_existing_rsrc_db(row.name) if row.name in rows else row
+        return rows
+
+    def _existing(self, name: str) -> Resource | None:
+        old = self.current._resource_from_db_resource(self._rows[name], self._old_definitions)
+        if old is not None and name not in self.current:  # left behind by a failed update
+            self.current.dependencies  # noqa: B018 (built now, while the stack is still consistent)
+            self.current.resources[name] = old
+        return old
+
+    def _forecast_deletion(self, name: str) -> None:
+        old = self._existing(name)
+        if old is not None:
+            self.actions[DELETED].append(name)
+            self._list_contents(old, None)
+
+    def _forecast(self, new: Resource) -> str:
+        doubts = self.rehearsal.doubts
+        old = self._existing(new.name) if new.name in self._rows else None
+        data: predictions.Unchanged
+        if old is None or old.action == old.INIT:
+            action, data = ADDED, predictions.New(new, doubts)
+            self._list_contents(None, new)
+        else:
+            try:
+                action, data = self._forecast_update(old, new)
+            except (resource.UpdateReplace, ValueError):  # a ValueError: it names what does not exist yet
+                action, data = REPLACED, predictions.New(old, doubts)
+                self._list_contents(old, new)
+
+        _set_data(self.updated.defn, {new.name: data})
+        if old is not None:
+            # Convergence resolves the old definition's metadata with the new data, and the legacy engine with the old.
+            past = data if self.current.convergence else predictions.Unchanged(old, doubts)
+            for definition in (self.current.defn, *self._old_definitions.values()):
+                _set_data(definition, {new.name: past})
+        return action
+
+    def _forecast_update(self, old: Resource, new: Resource) -> tuple[str, predictions.Unchanged]:
+        doubts = self.rehearsal.doubts
+        if old.external_id != new.external_id or not (type(old) is type(new) or old.check_is_substituted(type(new))):
+            raise resource.UpdateReplace(old)
+        if new.name in self.retired:
+            raise resource.UpdateReplace(old)
+        if old.external_id:
+            return UNCHANGED, predictions.Unchanged(old, doubts)
+
+        before = old.frozen_definition()
+        after, doubtful = _known_part(new.t, before, doubts)
+        # Convergence passes --converge only to the resources that depend on no other.
+        waits = self.current.convergence and ordering.stock_requirements(self.updated.dependencies, new)
+        old.converge = self.updated.converge and not waits
+        # _previous_definition lends the stack any definition. A worker has the new one while it updates.
+        with self.current._previous_definition(self.updated.defn):
+            after_props, before_props = old._prepare_update_props(after, before)
+            updates = old.preview_update(after, before, after_props, before_props, None)
+            changed = set(old.update_template_diff_properties(after_props, before_props)) if updates else set()
+            doubtful &= set(after_props)
+            if doubtful and _might_be_replaced(old, doubtful, changed, after_props, before_props):
+                raise resource.UpdateReplace(old)
+            changed |= doubtful
+            if isinstance(old, stack_resource.StackResource) and old.nested() is not None:
+                return UPDATED, self._forecast_nested(old, new, changed)
+        if updates or changed:
+            return UPDATED, predictions.Updated(old, doubts, changed)
+        return UNCHANGED, predictions.Unchanged(old, doubts)
+
+    def _forecast_nested(self, old: StackResource, new: StackResource, changed: set[str]) -> predictions.Unchanged:
+        """Heat passes every update on to a nested stack. Return the data that its resource has afterwards."""
+        doubts, current = self.rehearsal.doubts, old.nested()
+        try:
+            old.properties = new.t.properties(old.properties_schema, old.context)
+            old.update_policy = new.update_policy
+            template, retired = next_template.of(old, changed)
+            updated = old._parse_nested_stack(current.name, template, old.child_params())
+            updated.parameters.set_stack_id(current.identifier())
+            updated.converge = old.converge
+            updated.resources  # noqa: B018 (raises if the template cannot be read with what is known)
+        except UNREADABLE:
+            self.nested.append(_all_replaced(self.rehearsal, current))
+            return predictions.Updated(old, doubts, changed)
+
+        child = Forecast(self.rehearsal, current, updated, retired).run()
+        updated.id = current.id  # only now, or its resources would have been loaded from the database
+        self.nested.append(child)
+        if isinstance(old, template_resource.TemplateResource):
+            return predictions.Outputs(old, doubts, updated.defn)
+        if child.keeps_its_resources():
+            return predictions.SameMembers(old, doubts, updated.defn)
+        return predictions.Updated(old, doubts, changed)
+
+    def _list_contents(self, old: Resource | None, new: Resource | None) -> None:
+        """Add the nested stacks of a resource that is deleted, of one that is created, or of both."""
+        if not self.rehearsal.show_nested:
+            return
+        if isinstance(old, stack_resource.StackResource) and old.nested() is not None:
+            self.nested.append(Forecast(self.rehearsal, old.nested(), None).run())
+        if isinstance(new, stack_resource.StackResource):
+            # What it will hold cannot be listed if that depends on an unknown value.
+            with contextlib.suppress(*UNREADABLE):
+                name = f"{new.stack.name}-{new.name}"
+                added = new._parse_nested_stack(name, new.child_template(), new.child_params())
+                self.nested.append(Forecast(self.rehearsal, None, added).run())
+
+
+def _might_be_replaced(
+    old: Resource, doubtful: set[str], changed: set[str], after: Properties, before: Properties
+) -> bool:
+    """Return whether a change to each property that cannot be known would replace a resource."""
+    if not doubtful <= old.calc_update_allowed(after):
+        return True
+    return old.needs_replace(after) or old.needs_replace_with_prop_diff(doubtful | changed, after, before)
+
+
+def _all_replaced(rehearsal: Rehearsal, stack: Stack) -> Forecast:
+    forecast = Forecast(rehearsal, stack, None).run()
+    for each in (forecast, *forecast.descendants()):
+        each.actions[REPLACED], each.actions[DELETED] = each.actions[DELETED], []
+    return forecast
+
+
+def _known_part(
+    definition: ResourceDefinition, before: ResourceDefinition, doubts: predictions.Doubts
+) -> tuple[ResourceDefinition, set[str]]:
+    """Resolve a definition, leaving the stored value in each property that cannot be known. Name those too."""
+    stored = references.raw_properties(before)
+    known, doubtful = {}, set()
+    for key, written in references.raw_properties(definition).items():
+        value, certain = doubts.resolve(functools.partial(function.resolve, written, nullable=True))
+        if not certain:
+            doubtful.add(key)
+            value = stored[key] if key in stored else Ellipsis
+        if value is not Ellipsis:  # what an `if` without an else gives
+            known[key] = value
+    return definition.freeze(properties=known), doubtful
+
+
+def _set_data(definition: StackDefinition, data: dict[str, predictions.Unchanged], replace: bool = False) -> None:
+    """Heat's own update_resource_data scans the whole template on each call."""
+    if replace:
+        definition._resource_data.clear()
+        definition._resources.clear()
+    definition._resource_data.update(data)
+    for name in data:
+        definition._resources.pop(name, None)

@@ -1,0 +1,19 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Read how a stack is wired."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from heat_fixes.probes.sandbox import Stack
+
+
+def addresses(stack: Stack) -> dict[str, Any]:
+    """Return all that a guest would notice about each port."""
+    found = {}
+    for path, port_id in stack.ids("OS::Neutron::Port").items():
+        port = stack.sandbox.neutron("GET", f"/ports/{port_id}")["port"]
+        floating_ips = stack.sandbox.neutron("GET", "/floatingips", port_id=port_id)["floatingips"]
+        found[path] = {key: port[key] for key in ("id", "mac_address", "fixed_ips", "device_id")}
+        found[path]["floating_ips"] = [each["floating_ip_address"] for each in floating_ips]
+    return found

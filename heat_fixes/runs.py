@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Tell a real run from the validations, previews and dry runs that go through the same methods of Heat."""
+
+from __future__ import annotations
+
+import contextlib
+import uuid
+from typing import TYPE_CHECKING, Iterator
+
+if TYPE_CHECKING:
+    from heat_fixes.heat_classes import RequestContext, Stack
+
+REQUIRES = ["heat.engine.stack:Stack.in_convergence_check", "heat.engine.stack:Stack.thread_group_mgr"]
+# In a dry run, a value that only the update will produce. It is shaped like an ID, and survives string functions.
+UNKNOWN = str(uuid.uuid4())
+_MARK = "heat_fixes_rehearsing"
+
+
+def is_real(stack: Stack) -> bool:
+    """Return whether this copy of a stack is the one that carries out an operation. Only that one may write or log."""
+    if stack.id is None or vars(stack.context).get(_MARK):
+        return False
+    if stack.in_convergence_check:
+        return True  # a worker's copy, which goes on even if another resource has failed the stack meanwhile
+    if stack.convergence and stack.thread_group_mgr is None:
+        return False
+    return stack.status == stack.IN_PROGRESS
+
+
+@contextlib.contextmanager
+def rehearsing(context: RequestContext) -> Iterator[None]:
+    """Mark a request as a dry run. A legacy stack that another request is updating would pass for a real one."""
+    outer = vars(context).get(_MARK, False)
+    setattr(context, _MARK, True)
+    try:
+        yield
+    finally:
+        setattr(context, _MARK, outer)

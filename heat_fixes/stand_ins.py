@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: Apache-2.0
+"""What `needed` takes to try Heat's behaviour: stock classes in a stack that has no database and no cloud."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import TYPE_CHECKING, Any, Callable, Iterator, Mapping
+from unittest import mock
+
+from heat.engine import environment, resources, template
+from heat.engine import stack as stacks
+
+from heat_fixes import stock
+
+if TYPE_CHECKING:
+    from heat_fixes.heat_classes import Resource, Stack
+
+
+def stack(**snippets: Mapping[str, Any]) -> Stack:
+    """Return a stack of HOT resources. Their `client()` and `client_plugin()` are mocks, which record each call."""
+    env = environment.Environment({})
+    for snippet in snippets.values():
+        env.register_class(snippet["type"], stock.classes()[snippet["type"]])
+    source = {"heat_template_version": "2021-04-16", "resources": snippets}
+    made = stacks.Stack(mock.MagicMock(), "stand-in", template.Template(source, env=env), tenant_id="project")
+    for each in made.values():
+        each.own_stack = made  # Heat's own reference is weak
+        each.rpc_client = mock.MagicMock()
+        _keep_data_in_memory(each)
+    return made
+
+
+def resource(type_name: str, /, **properties: Any) -> Resource:
+    return stack(only={"type": type_name, "properties": properties})["only"]
+
+
+def raises(error: type[Exception], call: Callable[..., Any], *args: Any) -> bool:
+    try:
+        call(*args)
+    except error:
+        return True
+    return False
+
+
+@contextlib.contextmanager
+def registry() -> Iterator[None]:
+    """Lend Heat an empty registry. While the real one is being filled, each Stack would start to fill it again."""
+    lent = resources._environment or environment.Environment({}, user_env=False)
+    with mock.patch.object(resources, "_environment", lent):
+        yield
+
+
+def _keep_data_in_memory(member: Resource) -> None:
+    data: dict[str, str] = {}
+    member.data = data.copy
+    member.data_set = lambda key, value, redact=False: data.update({key: value})
+    member.data_delete = lambda key: data.pop(key, None) is not None

@@ -1,0 +1,210 @@
+# SPDX-License-Identifier: Apache-2.0
+"""keep_group_ports: a port is kept only if it is whole, and whoever is to hold it will get it."""
+
+import pytest
+
+from heat_fixes.probes import templates as t
+from heat_fixes.probes.wiring import addresses
+from tests.cloud.cloud import FLAVOR, IMAGE
+from tests.cloud.heat import with_package
+from tests.functional import support as s
+
+INNER = t.hot(parameters={"port": ""}, server=s.server(networks=[{"port": t.param("port")}]))
+HOLDERS = {
+    "server": s.server(),
+    "instance": t.resource("AWS::EC2::Instance", ImageId=IMAGE, InstanceType=FLAVOR, NetworkInterfaces=[t.ref("port")]),
+    "nested": t.resource("inner.yaml", port=t.ref("port")),
+}
+
+
+def files(networks, **holders):
+    return t.files(member=t.hot(**s.member(networks, with_server=False, floating=False), **holders), inner=INNER)
+
+
+def create(sandbox, networks, **holders):
+    stack = sandbox.create(s.group_template(1), files=files(networks, **holders))
+    return stack, addresses(stack)["group/0/port"]
+
+
+def assert_held(stack, name="holder"):
+    """Return the port, which the server of that name has, or the server in that nested stack."""
+    ids = stack.ids()
+    server_id = ids.get(f"group/0/{name}/server") or ids[f"group/0/{name}"]
+    assert s.attached_ports(stack.sandbox, server_id) == {ids["group/0/port"]}
+    return addresses(stack)["group/0/port"]
+
+
+@pytest.mark.fixes
+@pytest.mark.parametrize("kind", [pytest.param("nested", marks=pytest.mark.quick), "instance"])
+def test_the_successor_of_an_unhealthy_holder_gets_the_port(sandbox, networks, kind):
+    stack, before = create(sandbox, networks, holder=HOLDERS[kind])
+    s.mark_unhealthy(stack, "group/0/holder")
+    after = assert_held(stack.update())
+    assert after["id"] == before["id"] and after["device_id"] != before["device_id"]
+
+
+@pytest.mark.fixes
+@pytest.mark.parametrize("old, new", [("nested", "server"), ("server", "instance"), ("instance", "nested")])
+def test_a_holder_of_another_type_gets_the_port(sandbox, networks, old, new):
+    stack, before = create(sandbox, networks, holder=HOLDERS[old])
+    assert assert_held(stack.update(files=files(networks, holder=HOLDERS[new])))["id"] == before["id"]
+
+
+@pytest.mark.fixes
+def test_the_port_moves_between_two_servers_that_both_mention_it(sandbox, networks):
+    mention = {"address": {"get_attr": ["port", "fixed_ips", 0, "ip_address"]}}
+    with_port = s.server(metadata=mention)
+    without = s.server(metadata=mention, networks=[{"network": networks["network"]}])
+    stack, before = create(sandbox, networks, first=with_port, second=without)
+
+    stack.update(files=files(networks, first={**without, "depends_on": "second"}, second=with_port))
+
+    assert assert_held(stack, "second")["id"] == before["id"]
+    assert len(s.attached_ports(sandbox, stack.ids()["group/0/first"])) == 1
+
+
+@pytest.mark.fixes
+def test_a_second_server_does_not_take_the_port_from_one_that_is_still_given_it(own_heat, request, networks):
+    settings = {"action_retry_limit": 0}
+    _, sandbox = own_heat({"DEFAULT": settings} if request.config.getoption("--stock") else with_package(settings))
+    stack, before = create(sandbox, networks, holder=HOLDERS["nested"])
+    assert "in use" in s.fail_update(stack, files=files(networks, holder=HOLDERS["nested"], rival=s.server()))
+    assert assert_held(stack) == before
+
+
+@pytest.mark.parametrize("kind", ["server", "nested"])
+def test_a_suspended_server_that_something_refers_to_is_renamed(sandbox, networks, kind):
+    def named(name):
+        return {name: HOLDERS[kind], "user": t.resource("OS::Heat::Value", value=t.ref(name))}
+
+    stack, before = create(sandbox, networks, **named("holder"))
+    s.server_action(sandbox, before["device_id"], "suspend", "SUSPENDED")
+    assert_held(stack.update(files=files(networks, **named("renamed"))), "renamed")
+
+
+@pytest.mark.fixes
+@pytest.mark.parametrize("kind", HOLDERS)
+def test_a_suspended_server_that_stays_keeps_its_port(sandbox, networks, kind):
+    stack, before = create(sandbox, networks, holder=HOLDERS[kind])
+    s.server_action(sandbox, before["device_id"], "suspend", "SUSPENDED")
+    extra = t.resource("OS::Heat::None")
+    assert assert_held(stack.update(files=files(networks, holder=HOLDERS[kind], extra=extra))) == before
+
+
+def test_an_instance_whose_port_was_detached_gets_one(sandbox, networks):
+    stack, before = create(sandbox, networks, holder=HOLDERS["instance"])
+    s.nova(sandbox, "DELETE", f"/servers/{before['device_id']}/os-interface/{before['id']}")
+    s.eventually(lambda: not s.show_port(sandbox, before["id"])["device_id"])
+    assert_held(stack.update())
+
+
+@pytest.mark.fixes
+def test_a_group_of_servers_holds_the_ports_of_another_group(sandbox, networks):
+    ports = t.group(s.PORT, network=networks["network"], replacement_policy="REPLACE_ALWAYS")
+    servers = t.group("picker.yaml", ports={"get_attr": ["ports", "refs"]}, index="%index%")
+    picked = {"get_param": ["ports", t.param("index")]}
+    picker = t.hot(parameters={"ports": [], "index": 0}, server=s.server(networks=[{"port": picked}]))
+    stack = sandbox.create(t.hot(parameters={"count": 1}, ports=ports, servers=servers), files=t.files(picker=picker))
+    before = addresses(stack)
+    assert before.items() < addresses(stack.update(parameters={"count": 2})).items()
+
+
+@pytest.mark.parametrize("change", ["another range", "another IP version"])
+@pytest.mark.needs("true_dry_run")
+def test_a_port_follows_its_networks_subnets_and_a_dry_run_says_so(sandbox, change):
+    group = t.group(s.PORT, ["subnet"], network=t.ref("net"), replacement_policy="REPLACE_ALWAYS")
+    template = t.hot(parameters={"count": 1}, group=group, **t.private_network())
+    stack = sandbox.create(template)
+    if change == "another range":
+        template["resources"]["subnet"]["properties"]["cidr"] = "10.6.0.0/24"
+    else:
+        template["resources"]["six"] = t.neutron("Subnet", network=t.ref("net"), cidr="fd00:7::/64", ip_version=6)
+        group["depends_on"].append("six")
+    before = stack.ids()["group/0"]
+    assert s.listed(stack.dry_run(template, nested=True))["0"] == "replaced"
+    stack.start_update(template).settle()  # Neutron may give the new port an address in the old range, on either Heat
+    assert stack.ids()["group/0"] != before
+
+
+@pytest.mark.fixes
+def test_a_signal_keeps_the_ports_on_a_subnet_that_is_marked_unhealthy(sandbox):
+    template = s.scaling_template(1, s.PORT, network=t.ref("net"), replacement_policy="REPLACE_ALWAYS")
+    template["resources"].update(t.private_network())
+    stack = sandbox.create(template)
+    before = addresses(stack)
+    s.mark_unhealthy(stack, "subnet")
+    s.scale_up(stack)
+    assert before.items() < addresses(stack).items()
+
+
+def test_a_trunk_that_is_renamed_gets_a_port(sandbox, networks):
+    trunk = t.neutron("Trunk", port=t.ref("port"))
+    stack, _ = create(sandbox, networks, trunk=trunk)
+    ids = stack.update(files=files(networks, renamed=trunk)).ids()
+    assert s.show_port(sandbox, ids["group/0/port"])["trunk_details"]["trunk_id"] == ids["group/0/renamed"]
+
+
+@pytest.mark.fixes
+def test_a_trunk_that_stays_keeps_its_port(sandbox, networks):
+    stack, before = create(sandbox, networks, trunk=t.neutron("Trunk", port=t.ref("port")))
+    assert addresses(stack.update())["group/0/port"] == before
+
+
+@pytest.mark.fixes
+@pytest.mark.quick
+def test_a_port_that_has_only_its_slaac_address_left_is_not_whole(sandbox):
+    slaac = {"ip_version": 6, "ipv6_address_mode": "slaac", "ipv6_ra_mode": "slaac"}
+    six = t.neutron("Subnet", network=t.ref("net"), cidr="fd00:6::/64", **slaac)
+    group = t.group(s.PORT, network=t.ref("net"), replacement_policy="REPLACE_ALWAYS")
+    stack = sandbox.create(t.hot(parameters={"count": 2}, group=group, six=six, **t.private_network()))
+    before = addresses(stack)
+    stripped = sandbox.neutron("PUT", "/ports/" + before["group/0"]["id"], {"port": {"fixed_ips": []}})["port"]
+    assert len(stripped["fixed_ips"]) == 1
+
+    after = addresses(stack.update())
+
+    assert len(after["group/0"]["fixed_ips"]) == 2 and after["group/1"] == before["group/1"]
+
+
+@pytest.mark.fixes
+@pytest.mark.parametrize("turns", [[0], None], ids=["once", "throughout"])
+def test_an_error_of_neutron_or_nova_costs_no_port(cloud, heat, sandbox, networks, turns):
+    stack, before = create(sandbox, networks, holder=s.server())
+    with cloud.outage("neutron", rf"GET .*/ports/{before['id']}", turns):
+        stack.update()
+    assert assert_held(stack) == before
+    # With a change to the server, Nova is asked whether it would let go.
+    with cloud.outage("nova", rf"GET .*/servers/{before['device_id']}$", turns):
+        stack.start_update(files=files(networks, holder=s.server(image_update_policy="REPLACE"))).settle()
+    assert assert_held(stack.update()) == before
+    assert len(s.logged(heat, stack, "kept, because the cloud did not answer")) == (0 if turns else 2)
+
+
+@pytest.mark.fixes
+def test_an_error_in_looking_up_the_networks_name_costs_no_port(cloud, sandbox):
+    name = sandbox.unique("net")
+    sandbox.create(t.hot(**t.private_network(name=name)))
+    group = t.group(s.PORT, network=name, replacement_policy="REPLACE_ALWAYS")
+    stack = sandbox.create(t.hot(parameters={"count": 1}, group=group))
+    before = addresses(stack)
+    for turn in range(4):  # each lookup of an update, in turn
+        with cloud.outage("neutron", rf"GET .*/networks\?.*name={name}", [turn]):
+            stack.start_update().settle()
+        s.wait_for_workers(stack)
+        assert addresses(stack) == before
+
+
+def test_a_floating_ip_that_a_server_only_mentions_is_not_released(sandbox, networks):
+    request = {"floatingip": {"floating_network_id": networks["external"]}}
+    floating_ip = sandbox.neutron("POST", "/floatingips", request)["floatingip"]["id"]
+    resources = s.member(networks, with_server=False, floating=False, fixed_ips=[{"ip_address": "198.18.3.99"}])
+    resources["server"] = s.server(metadata={"floating_ip": floating_ip})
+    try:
+        stack = s.create_group(sandbox, 1, resources)
+        port_id = stack.ids()["group/0/port"]
+        sandbox.neutron("PUT", f"/floatingips/{floating_ip}", {"floatingip": {"port_id": port_id}})
+        s.mark_unhealthy(stack, "group/0/port")
+        assert "Cannot update the fixed_ips" in s.fail_update(stack)
+        assert sandbox.neutron("GET", f"/floatingips/{floating_ip}")["floatingip"]["port_id"] == port_id
+    finally:
+        sandbox.neutron("DELETE", f"/floatingips/{floating_ip}")

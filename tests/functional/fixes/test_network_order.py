@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: Apache-2.0
+"""network_order: waiting for subnets and router interfaces, and never in a circle."""
+
+import pytest
+
+from heat_fixes.probes import templates as t
+from tests.functional import support as s
+
+
+def floating_ip(depends_on=(), **properties):
+    return t.neutron("FloatingIP", depends_on, floating_network=t.ref("public_net"), **properties)
+
+
+PORT = t.neutron("Port", network=t.ref("net"))
+BEHIND_A_ROUTER = {
+    "floating IP": {"port": PORT, "floating_ip": floating_ip(port_id=t.ref("port"))},
+    "association": {
+        "port": PORT,
+        "floating_ip": floating_ip(),
+        "link": t.neutron("FloatingIPAssociation", floatingip_id=t.ref("floating_ip"), port_id=t.ref("port")),
+    },
+    "server": {
+        "floating_ip": floating_ip(),
+        "server": s.server(networks=[{"subnet": t.ref("subnet"), "floating_ip": t.ref("floating_ip")}]),
+    },
+}
+
+
+@pytest.mark.fixes
+@pytest.mark.convergence
+@pytest.mark.parametrize("case", BEHIND_A_ROUTER)
+@pytest.mark.admin
+def test_waits_for_a_slow_router_interface(sandbox, case):
+    resources = {**t.private_network(), **t.external_network(), **t.router("delay"), **BEHIND_A_ROUTER[case]}
+    ids = sandbox.create(t.hot(delay={**t.delay(10), "depends_on": ["router", "subnet"]}, **resources)).ids()
+    assert sandbox.neutron("GET", "/floatingips/" + ids["floating_ip"])["floatingip"]["router_id"] == ids["router"]
+
+
+@pytest.mark.fixes
+def test_a_scaling_group_waits_for_the_subnet_and_is_deleted_first(sandbox):
+    template = s.scaling_template(1, s.PORT, network=t.ref("net"))
+    template["resources"].update(delay=t.delay(10), **t.private_network("delay"))
+    stack = sandbox.create(template)
+    (port_id,) = stack.ids(s.PORT).values()
+    assert s.show_port(sandbox, port_id)["fixed_ips"]
+
+    stack.delete()
+    events = sandbox.heat("GET", stack.path + "/events", sort_dir="asc")["events"]
+    steps = [(event["resource_name"], event["resource_status"]) for event in events]
+    assert steps.index(("group", "DELETE_COMPLETE")) < steps.index(("subnet", "DELETE_IN_PROGRESS"))
+
+
+def two_subnets(second_waits_for=(), **others):
+    second = t.neutron("Subnet", second_waits_for, network=t.ref("public_net"), cidr="10.5.0.0/24")
+    address = floating_ip("public_subnet", floating_subnet=t.ref("public_subnet"))
+    return t.hot(floating_ip=address, second=second, **t.external_network(), **others)
+
+
+@pytest.mark.admin
+def test_a_subnet_that_depends_on_the_floating_ip_closes_no_cycle(sandbox):
+    stack = sandbox.create(two_subnets("floating_ip"))
+    ids = stack.ids()
+    assert stack.update().ids() == ids
+
+
+@pytest.mark.admin
+def test_a_cycle_through_one_of_heats_implicit_edges(sandbox):
+    """second -> port -> (implicitly) subnet -> floating_ip, so floating_ip cannot wait for second."""
+    network = sandbox.create(t.hot(net=t.neutron("Net"))).ids()["net"]
+    subnet = t.neutron("Subnet", "floating_ip", network=network, cidr="10.0.0.0/24")
+    stack = sandbox.create(two_subnets("port", port=t.neutron("Port", network=network), subnet=subnet))
+    assert s.show_port(sandbox, stack.ids()["port"])["fixed_ips"]
+
+
+@pytest.mark.quick
+@pytest.mark.admin
+def test_a_later_template_turns_an_added_edge_round(sandbox):
+    stack = sandbox.create(two_subnets())
+    ids = stack.ids()
+    for template in (two_subnets("floating_ip"), two_subnets("floating_ip"), two_subnets(), two_subnets()):
+        assert stack.update(template).ids() == ids

@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Each fix can be dropped as docs/packaging.md says, and a package build would notice if it were gutted."""
+
+import ast
+import re
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from heat_fixes import discovery
+from tests import commands
+from tests.cloud.install import uv
+
+pytestmark = pytest.mark.parametrize("fix", discovery.installed())
+
+
+@pytest.fixture
+def clone(tmp_path):
+    subprocess.check_call(["git", "clone", "--quiet", commands.REPOSITORY, tmp_path / "clone"])
+    return tmp_path / "clone"
+
+
+@pytest.fixture
+def python(tmp_path):
+    """A Python that has Heat and pytest, and not this checkout's package."""
+    uv("venv", "--python", sys.executable, tmp_path / "venv")
+    uv("pip", "install", "--python", tmp_path / "venv", "openstack-heat==27.0.1", "pytest")
+    return tmp_path / "venv/bin/python"
+
+
+def run(directory, *argv):
+    environment = {key: value for key, value in commands.environment().items() if key != "PYTHONPATH"}
+    return subprocess.run(argv, cwd=directory, env=environment, capture_output=True, text=True)
+
+
+def test_dropped(fix, clone, python, tmp_path):
+    page = (clone / "docs/packaging.md").read_text().split("## Dropping a fix")[1].split("\n## ")[0]
+    for line in re.findall("^    (.+)", page, re.MULTILINE):
+        subprocess.run(line.replace("FIX", fix), shell=True, cwd=clone, check=True, capture_output=True)
+
+    uv("build", "--wheel", clone, "--out-dir", tmp_path)
+    (wheel,) = tmp_path.glob("*.whl")
+    assert not [name for name in zipfile.ZipFile(wheel).namelist() if fix in name]
+    uv("pip", "install", "--python", python, "--no-deps", wheel)
+    for tests in (["tests/unit"], ["--collect-only", "tests/functional"]):
+        result = run(clone, python, "-m", "pytest", "-q", *tests)
+        assert result.returncode == 0, result.stdout
+
+    assert run(clone, python, "tools/sync_docs.py").returncode == 0
+    pages = [path for path in [*clone.glob("*.md"), *clone.glob("docs/**/*.*")] if path.suffix != ".png"]
+    assert [path.name for path in pages if fix in path.read_text().lower()] == []
+    scan = run(clone, python, "-c", "from heat_fixes.cli import findings; print(findings.CASES)")
+    assert scan.returncode == 0 and fix not in scan.stdout
+
+
+def test_gutted(fix, clone):
+    """What `needed` calls stays, so the fix still loads, and only its decisions are gone."""
+    for path in clone.glob("heat_fixes/fixes/**/*.py"):
+        if fix not in str(path):
+            continue
+        source = path.read_text()
+        tree = ast.parse(source)
+        for node in ast.walk(tree):
+            if isinstance(node, ast.FunctionDef) and f"needed={node.name}" not in source and not is_factory(node):
+                node.body = ast.parse("raise NotImplementedError").body
+        path.write_text(ast.unparse(tree))
+    result = run(clone, sys.executable, "-m", "pytest", "-q", f"tests/unit/fixes/test_{fix}.py")
+    assert result.returncode == 1 and "NotImplementedError" in result.stdout
+
+
+def is_factory(function):
+    return isinstance(function.body[0], ast.FunctionDef) and isinstance(function.body[-1], ast.Return)

@@ -1,0 +1,144 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Which ports are kept, and what is repaired first."""
+
+import json
+from unittest import mock
+
+import pytest
+
+from heat_fixes.probes import templates as t
+
+ADDRESSES = [{"subnet_id": "subnet", "ip_address": "10.0.0.5"}]
+PORT = t.neutron("Port", network="network", replacement_policy="REPLACE_ALWAYS")
+SERVER = t.resource("OS::Nova::Server", image="image", flavor="flavor", networks=[{"port": t.ref("port")}])
+
+
+def group(bench, **member):
+    source = t.hot(parameters={"count": 1}, group=t.group("member.yaml"))
+    return bench.create(source, t.files(member=t.hot(port=PORT, **member)))
+
+
+def in_neutron(bench, **fields):
+    live = {"status": "ACTIVE", "network_id": "network", "fixed_ips": ADDRESSES, "device_id": "", **fields}
+    bench.neutron.show_port.return_value = {"port": live}
+    bench.neutron.list_subnets.return_value = {"subnets": [{"id": "subnet", "ip_version": 4}]}
+    return live
+
+
+def in_nova(bench, status):
+    bench.nova.servers.get.return_value = mock.Mock(status=status, to_dict=lambda: {"status": status})
+
+
+def is_kept(bench, port):
+    from heat.engine import resource
+
+    try:
+        bench.needs_update(port)
+    except resource.UpdateReplace:
+        return False
+    return True
+
+
+@pytest.mark.parametrize("live, kept", [({}, True), ({"status": "ERROR"}, False), ({"fixed_ips": []}, False)])
+def test_only_a_whole_port_is_kept(bench, live, kept):
+    in_neutron(bench, **live)
+    assert is_kept(bench, bench.in_update(bench.find(group(bench), "group/0/port"))) is kept
+    bench.neutron.update_port.assert_not_called()
+
+
+def test_a_port_outside_a_group_is_replaced(bench):
+    in_neutron(bench)
+    assert not is_kept(bench, bench.in_update(bench.create(t.hot(port=PORT))["port"]))
+
+
+def test_a_changed_port_is_replaced(bench):
+    in_neutron(bench)
+    changed = t.hot(port=t.neutron("Port", name="new", **PORT["properties"]))
+    assert not is_kept(bench, bench.in_update(bench.find(group(bench), "group/0/port"), changed))
+
+
+def test_a_port_is_kept_if_neutron_does_not_answer_or_the_fix_stumbles(bench, swallowed):
+    port = bench.in_update(bench.find(group(bench), "group/0/port"))
+    bench.neutron.show_port.side_effect = OSError
+    assert is_kept(bench, port) and bench.neutron.show_port.call_count == 3 and not swallowed
+    bench.neutron.show_port.side_effect = lambda _: {"port": {}}
+    assert is_kept(bench, port) and "keeping the port after KeyError" in str(swallowed.pop())
+
+
+def test_a_stripped_port_gets_its_addresses_back_but_not_in_a_dry_run(bench):
+    in_neutron(bench, fixed_ips=[])
+    port = bench.in_update(bench.find(group(bench), "group/0/port"))
+    port.data_set("port_fip", json.dumps(ADDRESSES))
+    before = port.frozen_definition()
+    port.preview_update(port.t, before, *port._prepare_update_props(port.t, before), None)
+    bench.neutron.update_port.assert_not_called()
+    assert is_kept(bench, port)
+    bench.neutron.update_port.assert_called_once_with(port.resource_id, {"port": {"fixed_ips": ADDRESSES}})
+
+
+@pytest.mark.parametrize(
+    "status, name, kept", [("SUSPENDED", "server", True), ("SUSPENDED", "new", False), ("ACTIVE", "new", True)]
+)
+def test_a_port_is_kept_only_if_its_next_holder_will_get_it(bench, status, name, kept):
+    top = group(bench, server=SERVER)
+    in_neutron(bench, device_id=bench.find(top, "group/0/server").resource_id)
+    in_nova(bench, status)
+    assert is_kept(bench, bench.in_update(bench.find(top, "group/0/port"), t.hot(port=PORT, **{name: SERVER}))) is kept
+
+
+def test_a_detached_port_is_attached_again(bench):
+    top = group(bench, server=SERVER)
+    live, server = in_neutron(bench), bench.find(top, "group/0/server")
+    in_nova(bench, "ACTIVE")
+    bench.nova.servers.get.return_value.interface_attach.side_effect = lambda *_: live.update(
+        device_id=server.resource_id
+    )
+    assert is_kept(bench, bench.in_update(bench.find(top, "group/0/port")))
+    assert live["device_id"] == server.resource_id
+
+
+@pytest.mark.parametrize("old_server_stays", [False, True])
+def test_a_new_server_takes_the_port_only_from_one_that_goes(bench, old_server_stays):
+    from heat.engine.clients.os import nova
+
+    top = group(bench, server=SERVER, heir=t.resource("OS::Nova::Server", image="image", flavor="flavor"))
+    old, port = bench.find(top, "group/0/server"), bench.find(top, "group/0/port")
+    in_neutron(bench, device_id=old.resource_id)
+    source = t.hot(port=PORT, heir=SERVER, **({"server": SERVER} if old_server_stays else {}))
+    heir = bench.in_update(bench.find(top, "group/0/heir"), source)
+    with mock.patch.multiple(
+        nova.NovaClientPlugin, interface_detach=mock.DEFAULT, check_interface_detach=mock.DEFAULT
+    ) as calls:
+        with mock.patch.object(heir.stock_class, "handle_update"):
+            heir.handle_update(None, None, {"networks": [{"port": port.resource_id}]})
+    assert calls["interface_detach"].call_args_list == [mock.call(old.resource_id, port.resource_id)] * (
+        not old_server_stays
+    )
+
+
+@pytest.mark.parametrize("is_the_stacks, stripped", [(True, False), (False, True)])
+def test_a_port_is_not_stripped_under_a_floating_ip_that_will_follow(bench, is_the_stacks, stripped):
+    in_neutron(bench)
+    top = group(bench, ip=t.neutron("FloatingIP", floating_network="public", port_id=t.ref("port")))
+    found = bench.find(top, "group/0/ip").resource_id if is_the_stacks else "outside"
+    bench.neutron.list_floatingips.return_value = {"floatingips": [{"id": found}]}
+    port = bench.in_update(bench.find(top, "group/0/port"))
+    bench.needs_update(port)
+    port.prepare_for_replace()
+    assert bench.neutron.update_port.called is stripped
+
+
+@pytest.mark.parametrize("failed, sound, finding", [("port", {"0"}, "damaged"), ("server", set(), "exposed")])
+def test_a_member_that_only_the_bug_has_failed_is_counted_and_found(bench, failed, sound, finding):
+    from heat_fixes.fixes.keep_group_ports import failed_members
+
+    top = group(bench, server=SERVER)
+    for path in ("group/0", f"group/0/{failed}"):
+        resource = bench.find(top, path)
+        resource.action, resource.status = "UPDATE", "FAILED"
+        resource.store()
+    members = [{"resource_name": "0", "resource_status": "FAILED", "creation_time": ""}]
+    inspector = mock.Mock(_member_data=None, _identity={"stack_name": "group", "stack_id": top["group"].resource_id})
+    counted = failed_members.count_sound_members(lambda _: members, inspector)
+    assert {each["resource_name"] for each in counted if each["resource_status"] == "COMPLETE"} == sound
+    assert bench.scan(top)["group/0/port"] == ("keep_group_ports", finding)

@@ -1,0 +1,51 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: Apache-2.0
+"""Make the docs speak of the installed fixes only. A package build runs this.
+
+    python3 tools/sync_docs.py [--check] [DIRECTORY]
+
+It writes the sample config, and removes each table row and list item that links to a page which is gone.
+With --check it writes nothing, and fails if it would have.
+"""
+
+import argparse
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+# A row, or an item with the lines that continue it.
+ENTRY = re.compile(r"^\|.*\n|^( *)- .*\n(?:\1  (?! *- ).*\n)*", re.MULTILINE)
+LINK = re.compile(r"\]\(([^):#]+\.md)")
+
+
+def without_dead_entries(page):
+    def keep(entry):
+        targets = [page.parent / link for link in LINK.findall(entry[0])]
+        is_dead = any(target.parent.name == "fixes" and not target.exists() for target in targets)
+        return "" if is_dead else entry[0]
+
+    return ENTRY.sub(keep, page.read_text())
+
+
+def sample_config():
+    generator = [sys.executable, "-m", "oslo_config.generator", "--namespace", "heat_fixes", "--wrap-width", "100"]
+    return subprocess.check_output(generator, text=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("--check", action="store_true")
+    parser.add_argument("directory", nargs="?", type=Path, default=Path(__file__).resolve().parents[1])
+    args = parser.parse_args()
+    wanted = {args.directory / "docs/heat_fixes.conf.sample": sample_config()}
+    for page in [*args.directory.glob("*.md"), *args.directory.glob("docs/**/*.md")]:
+        wanted[page] = without_dead_entries(page)
+    stale = [path for path, text in wanted.items() if path.read_text() != text]
+    if args.check and stale:
+        sys.exit(f"Out of date: {', '.join(path.name for path in stale)}. Run tools/sync_docs.py.")
+    for path in stale:
+        path.write_text(wanted[path])
+
+
+main()
