@@ -28,6 +28,10 @@ MODULES = [
     "heat.tests.test_signal",
     "heat.tests.test_stack_user",
 ]
+# The tests that provoke an error in a fix, and how.
+PROVOKING = {
+    "SecurityGroupTest.test_security_group": "its IDs look like names, and its mock cannot list security groups",
+}
 
 
 class StrictResult(unittest.TextTestResult):
@@ -38,8 +42,9 @@ class StrictResult(unittest.TextTestResult):
         self.swallowed = swallowed_errors.Recorder().start()
 
     def stopTest(self, test):
-        for error in self.swallowed.stop()[:1]:
-            self.addFailure(test, (type(error), error, error.__traceback__))
+        errors = self.swallowed.stop()
+        if errors and not test.id().endswith(tuple(PROVOKING)):
+            self.addFailure(test, (AssertionError, errors[0], errors[0].__traceback__))
         super().stopTest(test)
 
 

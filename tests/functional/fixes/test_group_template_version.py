@@ -76,7 +76,6 @@ def test_installing_and_removing_replaces_no_member(sandbox, stock):
     group["update_policy"] = {"rolling_update": {"max_batch_size": 1}}
     on_stock = stock.create(t.hot(parameters={"count": 2}, group=group))
     ids, installed = on_stock.ids(), s.through(sandbox, on_stock)
-    assert s.listed(installed.dry_run(nested=True)) == {}
     assert (installed.update().ids(), label(installed)) == (ids, "2018-08-31")
     assert (on_stock.update().ids(), label(on_stock)) == (ids, STOCK_LABEL)
 

@@ -112,6 +112,7 @@ def test_overlapping_resizes(sandbox, networks):
     # The second cancels the first. As on stock Heat, it may report that as its own failure.
     if stack.start_update(parameters={"count": 4}).settle()["stack_status"] != "UPDATE_COMPLETE":
         assert "cancelled" in stack.show()["stack_status_reason"]
+        s.wait_for_workers(stack)
         stack.update()
     after = addresses(stack)
     assert len(after) == 4 and survive(before, after)
