@@ -79,6 +79,7 @@ def test_a_fix_is_one_unit(registry, name):
     assert fix.probes == f"heat_fixes.probes.{name}:PROBES" and all(mixin.__doc__ for mixin in fix.mixins.values())
     for tests in ("unit", "functional"):
         assert (ROOT / f"tests/{tests}/fixes/test_{name}.py").exists()
+    assert f"(fixes/{name}.md)" in (ROOT / "docs/symptoms.md").read_text()
     assert f"Origin: {fix.origin}." in " ".join((ROOT / f"docs/fixes/{name}.md").read_text().split())
 
 
