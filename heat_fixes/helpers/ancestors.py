@@ -7,15 +7,20 @@ import contextlib
 from typing import TYPE_CHECKING, Iterator, NamedTuple
 
 from heat.common import exception
+from oslo_utils import uuidutils
 
-from heat_fixes.helpers import database, groups, references
+from heat_fixes.helpers import database, groups, patience, references
 from heat_fixes.helpers.references import NETWORK, SUBNET, Trail
 from heat_fixes.helpers.template_index import Name, Target, TemplateIndex
 
 if TYPE_CHECKING:
     from heat_fixes.heat_classes import Resource, Stack, Template
 
-REQUIRES = ["heat.engine.parent_rsrc:ParentResourceProxy._stack", database]
+REQUIRES = [
+    "heat.engine.clients.os.neutron:nc.Client.list_subnets",
+    "heat.engine.parent_rsrc:ParentResourceProxy._stack",
+    database,
+]
 
 
 def above(stack: Stack) -> Iterator[tuple[Stack, str]]:
@@ -34,8 +39,11 @@ class Named(NamedTuple):
 
     stack: Stack
     resource: str
+    generation: str | None = None  # the ID that is meant, where the resource has several
 
     def physical_id(self) -> str | None:
+        if self.generation:
+            return self.generation
         if self.resource in self.stack.defn:
             proxy = self.stack.defn[self.resource]
             if proxy.action != proxy.INIT:
@@ -60,7 +68,10 @@ def meaning(resource: Resource, trail: Trail, name: Name) -> Named | None:
             continue
         if index.namesakes(name.reference.kind, name.text):
             target = index.lends(nested, name)
-            return Named(stack, target) if target and _is_on(stack, index, target, beside) else None
+            if target is None:
+                return None
+            generation = _generation_that_fits(resource, trail, name, Named(stack, target))
+            return Named(stack, target, generation) if generation or _is_on(stack, index, target, beside) else None
         # A rolling update passes over some members while they still have the name from before.
         renamed = formerly(stack, name.reference.kind, name.text) if stack.status == stack.IN_PROGRESS else None
         if renamed and renamed in index.resources and not index.gives(nested, name):
@@ -72,6 +83,29 @@ def formerly(stack: Stack, kind: str, text: str) -> str | None:
     """Return the resource that had a name before the running update of a convergence stack."""
     index = TemplateIndex.stored(stack, stack.prev_raw_template_id) if stack.convergence else None
     return index.named(kind, text) if index else None
+
+
+def _generation_that_fits(resource: Resource, trail: Trail, name: Name, named: Named) -> str | None:
+    """Return which of a replaced network's or subnet's IDs goes with the subnet or network that is given beside it.
+
+    A rolling update passes over some members while they still have the old one's ID.
+    """
+    kind = name.reference.kind
+    if kind not in (NETWORK, SUBNET) or named.stack.id is None:
+        return None
+    other_kind = SUBNET if kind == NETWORK else NETWORK
+    beside = TemplateIndex.of(resource.stack).targets(resource.name, other_kind, references.positions(trail) or None)
+    given = [each.value for each in beside if uuidutils.is_uuid_like(each.value)]
+    generations = database.generations(named.stack.id).get(named.resource, []) if given else []
+    if len(generations) < 2:
+        return None
+    with contextlib.suppress(patience.NoAnswer):
+        subnet_ids = given if kind == NETWORK else generations
+        for subnet in patience.ask_neutron(resource, "list_subnets", id=subnet_ids)["subnets"]:
+            ids = {NETWORK: subnet["network_id"], SUBNET: subnet["id"]}
+            if ids[kind] in generations and ids[other_kind] in given:
+                return ids[kind]
+    return None
 
 
 def _may_have_names(tmpl: Template) -> bool:

@@ -95,6 +95,21 @@ def test_replacing_the_network_replaces_the_members_ports(sandbox):
 
 
 @pytest.mark.fixes
+@pytest.mark.convergence
+@pytest.mark.parametrize("by_id", [{"network": t.ref("net")}, {"subnet": t.ref("subnet")}], ids=["network", "subnet"])
+def test_a_member_that_a_rolling_update_has_yet_to_reach_stays_on_the_old_network(sandbox, by_id):
+    def files(name):
+        port = t.neutron("Port", network=t.param("network"), fixed_ips=[{"subnet": t.param("subnet")}])
+        return t.files(member=t.hot(parameters={"network": "", "subnet": ""}, **{name: port}))
+
+    group = t.group("member.yaml", **{"network": NAME, "subnet": NAME, **by_id})
+    source = template({**group, "update_policy": {"rolling_update": {"max_batch_size": 1}}})
+    stack = sandbox.create(source, files=files("port"), parameters={"count": 2})
+    s.mark_unhealthy(stack, "net")
+    assert set(assert_on_own_network(stack.update(files=files("renamed")))) == {"group/0/renamed", "group/1/renamed"}
+
+
+@pytest.mark.fixes
 def test_each_member_names_its_own_network_by_its_index(sandbox):
     name, resources = Sandbox.unique("name"), {}
     for index in "01":
