@@ -71,11 +71,11 @@ def interface_of(root_stack_id: str, port_id: str) -> Row | None:
     return rows[0] if rows else None
 
 
-def servers_given(root_stack_id: str, port_id: str) -> list[Row]:
-    """Return the rows of the Nova servers that had a port when Heat last looked."""
+def servers_given(root_stack_id: str, port_id: str, key: DataKey = EXTERNAL_PORTS) -> list[Row]:
+    """Return the rows of the Nova servers that had a port when Heat last looked, or for which Heat made it."""
     query = _in_tree(root_stack_id).add_columns(RESOURCE_DATA.c.value)
     query = query.join(RESOURCE_DATA, RESOURCE_DATA.c.resource_id == RESOURCE.c.id)
-    rows = fetch(query.where(RESOURCE_DATA.c.key == EXTERNAL_PORTS.key, RESOURCE_DATA.c.value.contains(port_id)))
+    rows = fetch(query.where(RESOURCE_DATA.c.key == key.key, RESOURCE_DATA.c.value.contains(port_id)))
     return [row for row in rows if port_id in port_ids(row.value)]
 
 
@@ -101,12 +101,17 @@ def properties_of(row: Row) -> dict[str, Any]:
     return values or {}
 
 
+def resource_row(row_id: int) -> Row | None:
+    rows = fetch(resources().where(RESOURCE.c.id == row_id))
+    return rows[0] if rows else None
+
+
 def resources_of(stack_id: str) -> list[Row]:
     return fetch(resources().where(RESOURCE.c.stack_id == stack_id))
 
 
 def stack_row(stack_id: str | None) -> Row | None:
-    fields = (STACK.c.id, STACK.c.action, STACK.c.status)
+    fields = (STACK.c.id, STACK.c.action, STACK.c.status, STACK.c.owner_id, STACK.c.parent_resource_name)
     rows = fetch(sqlalchemy.select(*fields).where(STACK.c.id == stack_id))
     return rows[0] if rows else None
 

@@ -32,6 +32,7 @@ class Probe:
     needs_colleague: bool = False  # `Sandbox.colleague`
     needs_stranger: bool = False  # `Sandbox.stranger`
     needs_extensions: Sequence[str] = ()  # Neutron's, by their aliases
+    is_a_race: bool = False  # without the fix, it still holds some of the time
 
     def require(self, sandbox: Sandbox) -> None:
         """Raise ProbeSkipped for the first thing that is lacking."""

@@ -102,6 +102,19 @@ class Services:
         # Neutron fills its VXLAN pool only if it finds no marker file in the temp dir.
         self.serve("neutron", "neutron.wsgi.api", "--config-file", config, TMPDIR=config.with_suffix(".state"))
 
+    def _default_egress_rules(self):
+        """Neutron's migrations would have made these, for each new security group."""
+        for ethertype in ("IPv4", "IPv6"):
+            rule = {
+                "direction": "egress",
+                "ethertype": ethertype,
+                "used_in_default_sg": True,
+                "used_in_non_default_sg": True,
+            }
+            self.call(
+                "POST", "neutron", "/v2.0/default-security-group-rules", json={"default_security_group_rule": rule}
+            )
+
     def placement_and_glance(self):
         self.manage("placement-manage", self.configure("placement"), "db", "sync")
         self.serve("placement", "placement.wsgi.api", OS_PLACEMENT_CONFIG_DIR=self.cloud.directory)
@@ -121,6 +134,8 @@ class Services:
         # Neutron loads its policy for the first write, and answers 403 to a request that arrives meanwhile.
         network = self.call("POST", "neutron", "/v2.0/networks", json={"network": {}})["network"]
         self.call("DELETE", "neutron", f"/v2.0/networks/{network['id']}")
+        if not self.cloud.full:
+            self._default_egress_rules()
         config = self.cloud.directory / "nova.conf"
         for worker in ["nova-conductor", "nova-scheduler", "nova-compute"] if self.cloud.full else []:
             self.processes.start(worker, self.venv / "bin" / worker, "--config-file", config)

@@ -137,3 +137,12 @@ def networks(stock_heat):
         resources["router"]["properties"]["external_gateway_info"]["network"] = external
         ids = member.create(t.hot(**resources)).ids()
         yield {"network": ids["net"], "subnet": ids["subnet"], "external": external}
+
+
+@pytest.fixture
+def alone(cloud, heat):
+    """A sandbox in a project of its own, which has no network."""
+    name = Sandbox.unique("project")
+    cloud.add_member(name)
+    with sandbox_on(heat, name) as sandbox:
+        yield sandbox

@@ -134,6 +134,13 @@ def listed(listing):
     return {row["resource_name"]: action for action, rows in listing.items() for row in rows if action != "unchanged"}
 
 
+def writes(cloud, sandbox):
+    """Return the calls to Neutron and Nova, other than reads, that Heat has made in a sandbox's project."""
+    calls = [call for service in ("neutron", "nova") for call in cloud.calls(service)]
+    ours = [call for call in calls if call[4] == sandbox.access.project_id and call[3].startswith("python-")]
+    return [f"{method} {path}" for method, path, *_ in ours if method != "GET"]
+
+
 def dump(heat):
     with sqlalchemy.create_engine(heat.database_url()).connect() as connection:
         tables = set(sqlalchemy.inspect(connection).get_table_names()) - {"service"}  # the engine's heartbeat

@@ -20,8 +20,9 @@ def results(heat, names):
     """Return the result of each fix's first probe."""
 
     def result(name):
-        sandbox = Sandbox(heat.connect("demo"), {"image": IMAGE, "flavor": FLAVOR})
-        return runner.run_one(name, probes_of(name)[0], sandbox).result
+        probe = probes_of(name)[0]
+        sandbox = Sandbox(heat.connect("admin" if probe.needs_admin else "demo"), {"image": IMAGE, "flavor": FLAVOR})
+        return runner.run_one(name, probe, sandbox).result
 
     with ThreadPoolExecutor(3) as pool:
         return dict(zip(names, pool.map(result, names)))
@@ -32,12 +33,12 @@ def results(heat, names):
 @pytest.mark.parametrize("alone", discovery.installed())
 def test_each_fix_works_alone_and_its_neighbour_is_off(own_heat, alone):
     names = list(discovery.installed())
-    neighbour = names[names.index(alone) - 1]
+    before = names[names.index(alone) + 1 :] + names[: names.index(alone)]
+    neighbour = [name for name in before if not probes_of(name)[0].is_a_race][-1]
     heat, _ = own_heat(with_package(**{name: name == alone for name in names}))
     assert results(heat, [alone, neighbour]) == {alone: runner.HOLDS, neighbour: runner.FAILS}
 
 
-@pytest.mark.quick
 def test_the_legacy_engine(own_heat):
     heat, _ = own_heat(with_package({"convergence_engine": False}))
     fixes = {name: fix for name, fix in discovery.installed().items() if fix.default}

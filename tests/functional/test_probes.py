@@ -18,7 +18,7 @@ def cases():
         if not fix.default:
             continue
         for probe in probes_of(name):
-            marks = [pytest.mark.fixes(name)]
+            marks = [] if probe.is_a_race else [pytest.mark.fixes(name)]
             marks += [pytest.mark.convergence] * fix.convergence_only + [pytest.mark.admin] * probe.needs_admin
             yield pytest.param(probe, id=f"{name}-{probe.check.__name__}", marks=marks)
 

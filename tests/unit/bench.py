@@ -11,6 +11,7 @@ from heat.engine.clients import client_plugin
 from heat.engine.clients.os import glance, keystone, neutron, nova
 from heat.engine.resources import stack_resource
 from heat.rpc import client as rpc_client
+from novaclient import api_versions
 
 from heat_fixes.cli import findings, stored_stacks
 from heat_fixes.helpers import patience
@@ -21,6 +22,7 @@ NETWORK, SUBNET = str(uuid.uuid4()), str(uuid.uuid4())
 class Bench:
     def __init__(self, monkeypatch):
         self.neutron, self.nova, self.glance = mock.MagicMock(), mock.MagicMock(), mock.MagicMock()
+        self.nova.api_version = api_versions.APIVersion("2.96")
         self.stacks = []  # a resource has only a weak reference to its stack
         self.context = context.RequestContext(project_id=uuid.uuid4().hex, user_id="user", is_admin=False)
         clients = {neutron.NeutronClientPlugin: self.neutron, nova.NovaClientPlugin: self.nova}
@@ -46,7 +48,9 @@ class Bench:
 
     def create(self, source, files=None, convergence=True):
         """Store a stack, and those below it, as a create leaves them. Each resource gets a new physical ID."""
-        return self._store(stacks.Stack(self.context, "top", self.template(source, files), convergence=convergence))
+        return self._store(
+            stacks.Stack(self.context, f"top{len(self.stacks)}", self.template(source, files), convergence=convergence)
+        )
 
     def _store(self, stack):
         self.stacks.append(stack)

@@ -3,9 +3,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Iterator, Mapping
+from typing import TYPE_CHECKING
 
-from heat_fixes.helpers import database, groups, patience, references
+from heat_fixes.helpers import associations, groups, patience
 
 if TYPE_CHECKING:
     from heat_fixes.heat_classes import Port
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 REQUIRES = [
     "heat.engine.clients.os.neutron:nc.Client.list_floatingips",
     "heat.engine.resource:Resource._stored_properties_data",
-    database,
+    associations,
 ]
 
 
@@ -31,18 +31,4 @@ def _follows(port: Port, floating_ip: str) -> bool:
     spellings = [port.resource_id]
     if port._stored_properties_data.get(port.NAME):
         spellings.append(port._stored_properties_data[port.NAME])
-    own = database.resource_with_id(port.root_stack_id, floating_ip)
-    if own and database.properties_of(own).get("port_id") in spellings:
-        return True
-    for row in database.possible_users(port.root_stack_id, floating_ip):
-        for linked_ip, linked_port in _links(database.properties_of(row)):
-            if linked_ip == floating_ip and linked_port in spellings:
-                return True
-    return False
-
-
-def _links(stored: Mapping[str, Any]) -> Iterator[tuple[Any, Any]]:
-    """Yield each floating IP with its port, from the properties of an association or a server."""
-    yield stored.get("floatingip_id"), stored.get("port_id")
-    for network in references.values_at(stored, "networks", "*"):
-        yield network.get("floating_ip"), network.get("port")
+    return bool(associations.claimants(port.root_stack_id, floating_ip, spellings))

@@ -3,20 +3,18 @@
 
 from __future__ import annotations
 
-import functools
 from typing import TYPE_CHECKING, Any, Collection, Mapping, Sequence
 
 from heat.engine import translation
 
 from heat_fixes import schemas
+from heat_fixes.helpers import exemptions
 
 if TYPE_CHECKING:
-    from heat.engine.constraints import Constraint
-
-    from heat_fixes.heat_classes import Properties, Schema
+    from heat_fixes.heat_classes import Properties
     from heat_fixes.helpers.template_index import Name
 
-REQUIRES = ["heat.engine.properties:Properties.props", "heat.engine.translation:resolve_and_find"]
+REQUIRES = ["heat.engine.translation:resolve_and_find", exemptions]
 RESOLVE = translation.TranslationRule.RESOLVE
 
 
@@ -37,18 +35,10 @@ def with_own_ids(
 
 
 def exempt(properties: Properties, names: Collection[Name]) -> None:
-    """Let the names pass their constraints. A typo beside one is still refused."""
+    """Let the names pass their constraints."""
     for name in names:
         for path in name.reference.spellings:
-            top = properties.props.get(path[0])
-            schemata = {path[0]: top.schema} if top is not None else {}
-            if schemas.at(schemata, path) is not None:
-                top.schema = schemas.edited(schemata, path, functools.partial(_exempted, name.text))[path[0]]
-
-
-def _exempted(text: str, schema: Schema) -> Schema:
-    schema.constraints = [_Exemption(constraint, text) for constraint in schema.constraints]
-    return schema
+            exemptions.exempt(properties, path, name.text)
 
 
 class _Finder:
@@ -63,14 +53,3 @@ class _Finder:
         if self.rule is None:
             return value
         return translation.resolve_and_find(value, self.rule.client_plugin, self.rule.finder, self.rule.entity)
-
-
-class _Exemption:
-    """A constraint that lets one name through."""
-
-    def __init__(self, constraint: Constraint, text: str) -> None:
-        self.constraint, self.text = constraint, text
-
-    def validate(self, value: Any, *args: Any, **kwargs: Any) -> None:
-        if value != self.text:
-            self.constraint.validate(value, *args, **kwargs)

@@ -36,6 +36,12 @@ import embedded_sqlite  # noqa: E402, F401
 from oslo_config import cfg  # noqa: E402
 
 OUTAGES = Path(ACCESS_LOG).with_suffix(".outages")
+# Neutron's relationships to the tables of drivers and plugins that this cloud does not load.
+NEVER_FILLED = """
+    bgp_leak_routes conntrack_helpers data_plane_status device_profile evpn_instance hardware_offload_type hints
+    ndp_proxy_state numa_affinity_policy pvlan qos_network_policy_binding qos_policy_binding
+    segment_host_mapping trusted
+""".split()
 MATCHES = collections.defaultdict(itertools.count)
 
 
@@ -95,17 +101,19 @@ def nova_application():
 
 
 def neutron_application():
-    """SQLAlchemy builds a subquery load anew for each port that is read, which was a seventh of Neutron's time."""
+    """Neutron spends most of its time loading what hangs on each port and network."""
     from sqlalchemy import orm
 
     backref = orm.backref
 
-    def without_subquery(name, **options):
-        if options.get("lazy") == "subquery":
+    def cheaper(name, **options):
+        if name in NEVER_FILLED:
+            options["lazy"] = "noload"
+        elif options.get("lazy") == "subquery":  # SQLAlchemy builds such a query anew each time
             options["lazy"] = "selectin"
         return backref(name, **options)
 
-    orm.backref = without_subquery
+    orm.backref = cheaper
     return importlib.import_module(APPLICATION).application
 
 

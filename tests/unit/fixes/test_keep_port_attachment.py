@@ -24,8 +24,9 @@ def observed(resource, live):
 )
 def test_only_what_nova_has_set_is_no_drift(bench, written, live, device):
     port = bench.create(t.hot(port=t.neutron("Port", network="network", name="right", **written)))["port"]
-    properties = observed(port, port.parse_live_resource_data(port.properties, dict(live)))
-    assert (properties["device_id"], properties["name"], properties["dns_name"]) == (device, "wrong", None)
+    drift = port.parse_live_resource_data(port.properties, dict(live))
+    assert (drift.get("device_id", ""), drift["name"]) == (device, "wrong")
+    assert observed(port, drift)["dns_name"] is None
 
 
 def live_port(port_id, network="network"):
