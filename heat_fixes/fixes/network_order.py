@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""A floating IP, a server or a group waits for the subnet and the router interface that it needs.
+"""Whatever holds a port or a floating IP waits for the subnets, router interfaces and trunks that it needs.
 
 Symptoms: "Network ... does not contain any IPv4 subnet", "External network ... is not reachable from subnet ...".
 Cause: Heat makes a floating IP or a group depend on no subnet. It does look for the router interface,
@@ -27,14 +27,19 @@ class Waits(ordering.StoresEdges):
 def add_edges(original: Callable[..., None], stack: Stack, deps: Dependencies, *args: Any, **kwargs: Any) -> None:
     original(stack, deps, *args, **kwargs)
     with LOG.guard(stack):
-        members = [stack[name] for name in sorted(stack) if isinstance(stack[name], Waits)]
-        if members:
-            ordering.add_prerequisites(LOG, stack, deps, TemplateIndex(stack.defn), members)
+        index = TemplateIndex(stack.defn)
+        members = [stack[name] for name in _members(index)]
+        ordering.add_prerequisites(LOG, stack, deps, index, members)
 
 
 def _wanted(index: TemplateIndex) -> set[ordering.Edge]:
-    members = [name for name in index.resources if issubclass(index.class_of(name), Waits)]
-    return ordering.Prerequisites(index).edges(members)
+    return ordering.Prerequisites(index).edges(_members(index))
+
+
+def _members(index: TemplateIndex) -> list[str]:
+    return [
+        name for name in sorted(index.resources) if index.is_nested(name) or issubclass(index.class_of(name), Waits)
+    ]
 
 
 def _something_races_with_its_subnet() -> bool:
@@ -50,7 +55,7 @@ def _something_races_with_its_subnet() -> bool:
 
 
 FIX = Fix(
-    "A floating IP, a server or a group waits for the subnet and the router interface that it needs.",
+    "Whatever holds a port or a floating IP waits for the subnets, router interfaces and trunks that it needs.",
     origin=Origin("Floating IPs and groups race with subnets and router interfaces"),
     mixins=dict.fromkeys([*ordering.FLOATING_TYPES, ordering.SERVER, *groups.GENERATORS], Waits),
     optional_types=references.OPTIONAL_TYPES,

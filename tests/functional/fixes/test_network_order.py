@@ -79,3 +79,38 @@ def test_a_later_template_turns_an_added_edge_round(sandbox):
     ids = stack.ids()
     for template in (two_subnets("floating_ip"), two_subnets("floating_ip"), two_subnets(), two_subnets()):
         assert stack.update(template).ids() == ids
+
+
+def behind_a_slow_interface(external, **resources):
+    router = t.router("delay")
+    router["router"]["properties"]["external_gateway_info"]["network"] = external
+    return {"delay": {**t.delay(15), "depends_on": ["router", "subnet"]}, **t.private_network(), **router, **resources}
+
+
+@pytest.mark.fixes
+@pytest.mark.parametrize("where", ["in a group's member", "on a nested stack's attribute"])
+def test_a_floating_ip_waits_for_the_interface_across_stacks(sandbox, networks, where):
+    member = t.hot(parameters={"network": ""}, port=t.neutron("Port", network=t.param("network")))
+    address = t.neutron("FloatingIP", floating_network=networks["external"], port_id=t.ref("port"))
+    if where == "in a group's member":
+        member["resources"]["floating_ip"] = address
+        resources = {"group": t.group("member.yaml", network=t.ref("net"))}
+    else:
+        member["outputs"] = {"port": {"value": t.ref("port")}}
+        address["properties"]["port_id"] = {"get_attr": ["vip", "port"]}
+        resources = {"vip": t.resource("member.yaml", network=t.ref("net")), "floating_ip": address}
+    template = t.hot(parameters={"count": 1}, **behind_a_slow_interface(networks["external"], **resources))
+    stack = sandbox.create(template, files=t.files(member=member))
+    (address_id,) = stack.ids("OS::Neutron::FloatingIP").values()
+    assert sandbox.neutron("GET", "/floatingips/" + address_id)["floatingip"]["router_id"] == stack.ids()["router"]
+
+
+@pytest.mark.fixes
+def test_a_server_waits_for_the_trunk_on_its_port_and_is_deleted_first(sandbox, networks):
+    port, trunk = t.neutron("Port", network=networks["network"]), t.neutron("Trunk", "delay", port=t.ref("port"))
+    stack = sandbox.create(t.hot(port=port, delay=t.delay(8), trunk=trunk, server=s.server()))
+    stack.delete()
+    events = sandbox.heat("GET", stack.path + "/events", sort_dir="asc")["events"]
+    steps = [(event["resource_name"], event["resource_status"]) for event in events]
+    assert steps.index(("trunk", "CREATE_COMPLETE")) < steps.index(("server", "CREATE_IN_PROGRESS"))
+    assert steps.index(("server", "DELETE_COMPLETE")) < steps.index(("trunk", "DELETE_IN_PROGRESS"))

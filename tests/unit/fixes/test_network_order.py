@@ -129,3 +129,48 @@ def test_a_guest_that_the_group_waits_for_anyway_is_no_obstacle(parse):
     resources = {**topology(t.ref), "blocker": t.resource("signal.yaml")}
     resources["net"]["depends_on"] = "blocker"
     assert ("group", "subnet") in edges(parse(t.hot(**resources), files=NESTED_FILES).dependencies)
+
+
+def given(**resources):
+    return t.hot(parameters={"network": "", "subnet": "", "port": "", "router": "", "count": 1}, **resources)
+
+
+OWN_PORT = t.neutron("Port", network=t.param("network"))
+DEEP_FILES = t.files(
+    port=given(it=OWN_PORT),
+    host=given(it=OWN_PORT, ip=t.neutron("FloatingIP", floating_network="outside", port_id=t.ref("it"))),
+    hosts=given(group=t.group("host.yaml", network=t.param("network"))),
+    ip=given(ip=t.neutron("FloatingIP", floating_network="outside", port_id=t.param("port"))),
+    server=given(it=t.resource("OS::Nova::Server", networks=[{"port": t.param("port")}])),
+    uplink=given(it=t.neutron("RouterInterface", router="outside", subnet=t.param("subnet"))),
+    idle=given(it=t.resource("OS::Heat::Value", value=t.param("network"))),
+)
+
+
+def on_attribute(holder):
+    return t.neutron("FloatingIP", floating_network="outside", port_id={"get_attr": [holder, "id"]})
+
+
+@pytest.mark.parametrize(
+    "user, waits_for",
+    [
+        (t.resource("port.yaml", network=t.ref("net")), {"subnet"}),
+        (t.resource("idle.yaml", network=t.ref("net")), set()),
+        (t.resource("host.yaml", network=t.ref("net")), {"subnet", "interface", "uplink"}),
+        (t.resource("hosts.yaml", network="net"), {"subnet", "interface", "uplink"}),
+        (t.resource("host.yaml", network=t.ref("public")), {"public_subnet"}),
+        (t.resource("ip.yaml", port=t.ref("port")), {"interface", "uplink"}),
+        (t.resource("ip.yaml", port={"get_attr": ["vip", "id"]}), {"interface", "uplink"}),
+        (on_attribute("vip"), {"interface", "uplink"}),
+        (t.resource("OS::Nova::Server", networks=[{"port": t.ref("port"), "network": "outside"}]), {"trunk"}),
+        (t.resource("server.yaml", port=t.ref("port")), {"trunk"}),
+    ],
+)
+def test_needs_and_providers_are_found_at_any_depth(parse, user, waits_for):
+    resources = {name: each for name, each in topology(t.ref).items() if name != "group"}
+    resources["vip"] = t.resource("port.yaml", network=t.ref("net"))
+    resources["uplink"] = t.resource("uplink.yaml", subnet=t.ref("subnet"))
+    resources["trunk"] = t.neutron("Trunk", port=t.ref("port"))
+    stack = parse(t.hot(user=user, **resources), files=DEEP_FILES)
+    providers = {"subnet", "public_subnet", "interface", "uplink", "trunk"}
+    assert {each.name for each in stack.dependencies.requires(stack["user"])} & providers == waits_for
