@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: Apache-2.0
+"""default_pools: the pool is the one that Neutron gives a new subnet."""
+
+import pytest
+
+from heat_fixes.probes import templates as t
+
+SUBNETS = {
+    "middle": ({"cidr": "10.1.0.0/24", "gateway_ip": "10.1.0.77"}, "10.1.0.9"),
+    "no_gateway": ({"cidr": "10.2.0.0/24", "gateway_ip": None}, "10.2.0.9"),
+    "six": ({"cidr": "fd00:1::/64", "ip_version": 6}, "fd00:1::9"),
+    "link": ({"cidr": "10.3.0.0/31", "gateway_ip": None, "enable_dhcp": False}, "10.3.0.1"),
+}
+
+
+def template(pools):
+    subnets = {
+        name: t.neutron("Subnet", network=t.ref("net"), **properties, **pools(address))
+        for name, (properties, address) in SUBNETS.items()
+    }
+    return t.hot(net=t.neutron("Net"), **subnets)
+
+
+def pools_of(stack):
+    ids = stack.ids()
+    return {
+        name: stack.sandbox.neutron("GET", "/subnets/" + ids[name])["subnet"]["allocation_pools"] for name in SUBNETS
+    }
+
+
+@pytest.mark.fixes
+def test_dropped_pools_are_as_on_a_create(sandbox):
+    default = template(lambda _: {})
+    stack = sandbox.create(default)
+    as_created = pools_of(stack)
+    stack.update(template(lambda address: {"allocation_pools": [{"start": address, "end": address}]}))
+    assert pools_of(stack.update(default)) == as_created
+    assert not any(pools_of(stack.update(template(lambda _: {"allocation_pools": []}))).values())
