@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: Apache-2.0
+"""last_resize_wins. The `fleet` environment runs this on three engines."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from heat_fixes.probes import last_resize_wins
+from heat_fixes.probes import templates as t
+from tests.functional import support as s
+
+pytestmark = pytest.mark.convergence
+
+
+@pytest.mark.fixes
+@pytest.mark.engines
+def test_twenty_bursts_up_and_down(sandbox):
+    def statuses(stack):
+        below = sandbox.heat("GET", "/stacks", show_nested=True)["stacks"]
+        return [each["stack_status"] for each in below if each["stack_name"].startswith(stack.name)]
+
+    def five_bursts(_):
+        stack = last_resize_wins.create_group(sandbox)
+        for sizes in ([2, 3, 4], [3, 2, 1], [3, 2, 4], [2, 3, 1], [4, 3, 2]):
+            last_resize_wins.burst(stack, sizes)
+            assert len(statuses(stack)) == 2 + sizes[-1]
+            s.eventually(lambda: all(each.endswith("COMPLETE") for each in statuses(stack)))
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(five_bursts, range(4)))
+
+
+def test_an_update_still_cancels_an_older_one_that_is_stuck(sandbox):
+    def files(seconds):
+        return t.files(member=t.hot(**({"stuck": t.delay(seconds)} if seconds else {})))
+
+    template = t.hot(inner=t.resource("member.yaml"))
+    stack = sandbox.create(template, files=files(0))
+    inner = stack.nested("inner")
+    stack.start_update(template, files=files(20))
+    s.eventually(lambda: "inner/stuck" in stack.resources())
+    s.eventually(lambda: stack.resources()["inner/stuck"]["resource_status"] == "CREATE_IN_PROGRESS")
+    stack.update(template, files=files(0))
+    reasons = [each["resource_status_reason"] for each in sandbox.heat("GET", inner.path + "/events")["events"]]
+    assert "Stack UPDATE cancelled" in reasons

@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Which traversals a worker cancels when it finds a group locked."""
+
+import datetime
+
+import pytest
+
+from heat_fixes.probes import templates as t
+
+NOON = datetime.datetime(2026, 1, 1, 12)
+
+
+@pytest.mark.parametrize(
+    "engine, seconds_later, status", [("other", -1, "FAILED"), ("other", 0, "IN_PROGRESS"), (None, -1, "IN_PROGRESS")]
+)
+def test_only_the_work_of_an_older_update_is_cancelled(bench, engine, seconds_later, status):
+    from heat.objects import resource, stack
+
+    top = bench.create(t.hot(parameters={"count": 1}, group=t.group("member.yaml")), t.files(member=t.hot()))
+    group = bench.in_update(top["group"])
+    below = [group.resource_id, bench.find(top, "group/0").resource_id]
+    for stack_id in below:
+        stack.Stack.update_by_id(bench.context, stack_id, {"action": "UPDATE", "status": "IN_PROGRESS"})
+    began = NOON + datetime.timedelta(seconds=seconds_later)
+    resource.Resource.update_by_id(bench.context, group.id, {"engine_id": engine, "updated_at": began})
+    top.updated_time = NOON
+    group.handle_preempt()
+    assert [stack.Stack.get_status(bench.context, stack_id)[1] for stack_id in below] == [status, status]
+
+
+def test_the_second_worker_of_one_update_does_not_get_the_lock(bench):
+    from heat.common import exception
+
+    source = t.hot(inner=t.resource("inner.yaml"))
+    inner = bench.in_update(bench.create(source, t.files(inner=t.hot()))["inner"], source)
+    inner.action, inner._calling_engine_id = inner.UPDATE, "engine"
+    inner.store(lock=inner.LOCK_ACQUIRE)
+    old_id, inner.current_template_id = inner.current_template_id, inner.stack.t.id
+    inner.store(lock=inner.LOCK_RELEASE)
+    inner.current_template_id = old_id  # as in the copy that the second worker has
+    with pytest.raises(exception.UpdateInProgress):
+        inner.store(lock=inner.LOCK_ACQUIRE)
