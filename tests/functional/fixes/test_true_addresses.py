@@ -1,0 +1,46 @@
+# SPDX-License-Identifier: Apache-2.0
+"""true_addresses."""
+
+import pytest
+
+from heat_fixes.probes import templates as t
+from tests.functional import support as s
+
+pytestmark = pytest.mark.fixes
+ADDRESSES = {"get_attr": ["server", "addresses", t.ref("net")]}
+
+
+def guide(external, **others):
+    """Return the template in which a floating IP finds its port as Heat's guide says."""
+    router = t.router()
+    router["router"]["properties"]["external_gateway_info"]["network"] = external
+    server = s.server(
+        "subnet", networks=[{"network": t.ref("net"), "fixed_ip": "198.18.0.9"}], metadata={"a": t.param("release")}
+    )
+    port = {"get_attr": [*ADDRESSES["get_attr"], 0, "port"]}
+    address = t.neutron("FloatingIP", "interface", floating_network=external, port_id=port)
+    template = t.hot(
+        parameters={"release": "one"}, server=server, floating_ip=address, **t.private_network(), **router, **others
+    )
+    return {**template, "outputs": {"addresses": {"value": ADDRESSES}}}
+
+
+def test_the_guides_expression_survives_updates_and_a_neighbour_lists_only_its_own(sandbox, networks):
+    stack = sandbox.create(guide(networks["external"]))
+    ids = stack.ids()
+    assert stack.update(parameters={"release": "two"}).ids() == ids
+    (port,) = s.attached_ports(sandbox, ids["server"])
+    entries = [(each["OS-EXT-IPS:type"], each["port"], each["version"]) for each in stack.outputs()["addresses"]]
+    assert entries == [("floating", port, 4), ("fixed", port, 4)]
+
+    template = guide(networks["external"])
+    template["resources"] = {name: template["resources"][name] for name in ("net", "subnet", "server")}
+    assert [each["addr"] for each in sandbox.create(template).outputs()["addresses"]] == ["198.18.0.9"]
+
+
+def test_installing_it_replaces_nothing_and_frees_a_stack_that_was_stuck(sandbox, stock, networks):
+    salt = {"str_replace": {"template": "X", "params": {"X": {"get_attr": [*ADDRESSES["get_attr"], 0, "version"]}}}}
+    on_stock = stock.create(guide(networks["external"], user=t.resource("OS::Heat::RandomString", salt=salt)))
+    ids = on_stock.ids()
+    s.fail_update(on_stock, parameters={"release": "two"})
+    assert s.through(sandbox, on_stock).update(parameters={"release": "three"}).ids() == ids
