@@ -3,6 +3,8 @@
 
 import collections
 
+from tests.twins.history import TOP, references
+
 # `kind` is "fault", "failure" or "wiring". The create is step 0, and the delete comes after the last.
 # `has_parted` is whether the twins already differed before that step.
 Difference = collections.namedtuple("Difference", "step kind text has_parted")
@@ -22,10 +24,17 @@ def differences(history, on_stock, on_package):
             yield Difference(number, "failure", f"{ours.status}: {ours.reason}", has_parted)
         elif stock.completed:
             texts = _unexplained(steps[number], unequal, parted, has_parted, ours)
-            if number and not has_parted:
+            if number and not has_parted and not _rolls_only_by_name(history, steps[number]):
                 texts += _lost(previous, stock, ours)
             yield from (Difference(number, "wiring", text, has_parted) for text in texts)
         parted = {label for label, _ in unequal}
+
+
+def _rolls_only_by_name(history, step):
+    """A new name changes a group's definition, unlike stock Heat's get_resource. Spare members then oust old ones."""
+    has_spares = any(node["min_in_service"] for _, node in references(history["files"], "min_in_service"))
+    renames = any(path[0] == TOP and path[-1] in ("name", "by") for _, path, *_ in step.get("edits", ()))
+    return history["translated"] and has_spares and renames
 
 
 def _unequal(stock, ours):
@@ -50,19 +59,29 @@ def _unexplained(step, unequal, parted, has_parted, ours):
         elif "signal" in step and has_parted:
             excused = True  # it scales from the size that each twin has, and stock Heat does not count failed members
         else:
-            excused = label in parted or _is_exception(step, label, fact, theirs, mine)
+            excused = label in parted or _is_exception(step, has_parted, label, fact, theirs, mine)
         if not excused:
             texts.append(f"{label}: {fact} is {theirs} on stock Heat, and {mine} with the package")
     return texts
 
 
-def _is_exception(step, label, fact, theirs, mine):
+def _is_exception(step, has_parted, label, fact, theirs, mine):
     # --converge leaves a port on its server.
     if step.get("converge") and fact == "device" and theirs is None:
         return True
     # A port waits for the subnets that stock Heat lets it race with.
     if fact == "subnets" and set(theirs) < set(mine):
         return True
+    # A floating IP is not cleared by an association that has lost it, and a dropped pool gives way to the default one.
+    if fact in ("port", "pools") and not theirs:
+        return True
+    # A group keeps the rule of another resource.
+    if fact == "rules" and sorted([*theirs, "ingress IPv4 icmp"]) == mine:
+        return True
+    # A server whose replacement failed has its port again.
+    if (step.get("rollback") or has_parted) and not theirs:
+        if fact == "device" or (fact == "exists" and label.startswith("port of ")):
+            return True
     # A port that is kept also keeps what somebody did to it.
     return label.startswith("group/") and fact == "name" and mine == "meddled"
 

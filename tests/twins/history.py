@@ -19,8 +19,8 @@ TOP, MEMBER, INNER, OUTER = "top", "member.yaml", "inner.yaml", "outer.yaml"
 # What reaches a member besides its template: the content of a file, and a parameter default.
 SURROUNDINGS = "surroundings"
 PARAMETERS = {
-    MEMBER: ("network", "subnet", "firewall", "label", "default"),
-    OUTER: ("network", "subnet", "firewall", "label"),
+    MEMBER: ("network", "subnet", "firewall", "reserved", "label", "default"),
+    OUTER: ("network", "subnet", "firewall", "reserved", "label"),
     INNER: ("port",),
 }
 LABEL = {"list_join": ["-", [{"get_file": "motd"}, {"get_param": "default"}]]}

@@ -56,7 +56,7 @@ class Player:
         self.faults += [f"logged {line.partition('] ')[2]}" for line in log.read() if " ERROR heat_fixes " in line]
         resources = self.records.resources() if action != self._create or status != "REFUSED" else []
         kinds = ["port", *wiring.KINDS] if action == self._delete else wiring.kinds_in(self.history)
-        self.things = wiring.observe(self.project, resources, kinds)
+        self.things = wiring.observe(self.project, resources, kinds, wiring.pinned_in(self.history))
         if action == self._delete:
             for kind, rows in self.records.in_keystone().items():
                 self.things.update({f"Keystone {kind}": wiring.Thing("", kind, {"count": len(rows)})} if rows else {})

@@ -12,6 +12,7 @@ RESOURCE_GROUP, SCALING_GROUP, CHAIN = (
 )
 INSTANCE_GROUP, AWS_GROUP = "OS::Heat::InstanceGroup", "AWS::AutoScaling::AutoScalingGroup"
 FLAVOR = outside("flavor:small")
+MAC_ADDRESS = "fa:16:3e:00:00:50"
 SLAAC = {"ip_version": 6, "ipv6_address_mode": "slaac", "ipv6_ra_mode": "slaac"}
 
 
@@ -37,6 +38,7 @@ class StackWriter:
         self.chance, self.names = chance, names
         self.family = chance.choice(["4", "4", "46", "46", "6"])
         self.floating = self.family != "6" and self.maybe(0.3)
+        self.pins = self.family != "6" and self.maybe(0.25)  # which a stack of one host can
         self.top = {}
 
     def maybe(self, probability):
@@ -51,6 +53,9 @@ class StackWriter:
     def files(self):
         files = {TOP: self.top, SURROUNDINGS: {"motd": "a", "default": "a"}}
         wiring = {**self.network(), "firewall": self.firewall()}
+        if self.floating and self.pins:
+            self.top["reserved"] = t.neutron("FloatingIP", floating_network=self.outside("public:public"))
+            wiring["reserved"] = own("reserved")
         layout = self.chance.choices(["flat", "nested", "group", "instances"], [22, 8, 67, 3])[0]
         if layout == "flat":
             self.top.update(self.host(wiring, 0.35))
@@ -59,11 +64,11 @@ class StackWriter:
         else:
             files[MEMBER] = self.host({name: t.param(name) for name in wiring}, 0.5)
             if layout == "nested":
-                self.top["nested"] = t.resource(MEMBER, **wiring)
+                self.top["nested"] = t.resource(MEMBER, ["interface"] * self.pins, **wiring)
             else:
                 self.group(files, wiring)
-        if self.floating and layout in ("flat", "nested"):
-            # Outside a group, either Heat would fail every update of such a port.
+        if self.pins or (self.floating and layout in ("flat", "nested")):
+            # Either Heat would fail every update of such a port, for its floating IP or its pinned MAC address.
             for _, port in references(files, "replacement_policy"):
                 port["replacement_policy"] = "AUTO"
         if any(node["type"] == INNER for _, node in references(files, "type")):
@@ -100,20 +105,42 @@ class StackWriter:
                 network["fixed_ip"] = "FD00:1::AB"
             server["properties"].update(networks=[network], security_groups=[wiring["firewall"]])
             return {"server": server}
+        if self.pins and self.maybe(0.4):
+            return {"server": self.server_with_pins(wiring)}
         resources = {"port": self.port(wiring)}
         if self.maybe(probability_of_a_server):
             kind = self.chance.choices([SERVER, INSTANCE, INNER], [6, 1, 3])[0]
             resources["server"] = holder(kind, self.own("port"))
-        if self.floating:
+        if "reserved" in wiring:
+            link = {"floatingip_id": wiring["reserved"], "port_id": own("port")}
+            resources["link"] = t.neutron("FloatingIPAssociation", ["interface"], **link)
+        elif self.floating:
             resources.update(self.floating_ip(["interface"] if self.maybe(0.8) else []))
         return resources
+
+    def address(self):
+        return "10.1.0.50" if "net" in self.top else "10.9.0.50"
+
+    def server_with_pins(self, wiring):
+        maker = "subnet" if "reserved" in wiring or self.maybe(0.6) else "network"
+        network = {maker: wiring[maker], "fixed_ip": self.address()}
+        if "reserved" in wiring:
+            network["floating_ip"] = wiring["reserved"]
+        server = holder(SERVER, None)
+        server["properties"]["networks"] = [network]
+        return {**server, "depends_on": ["subnet", "interface"]}
 
     def port(self, wiring):
         policy = "REPLACE_ALWAYS" if self.maybe(0.75) else "AUTO"
         port = t.neutron("Port", name="web-port", network=wiring["network"], replacement_policy=policy)
         port["properties"]["security_groups"] = [wiring["firewall"]]
-        port["properties"].update(dns_name="", propagate_uplink_status=True)  # or stock Heat fails every --converge
-        if self.maybe(0.3):
+        if self.maybe(0.8):  # or stock Heat fails every --converge
+            port["properties"].update(dns_name="", propagate_uplink_status=True)
+        if self.pins and self.maybe(0.4):
+            port["properties"]["mac_address"] = MAC_ADDRESS
+        elif self.pins:
+            port["properties"]["fixed_ips"] = [{"ip_address": self.address()}]
+        elif self.maybe(0.3):
             port["properties"]["fixed_ips"] = [{"subnet": wiring["subnet"]}]
         return port
 
@@ -128,16 +155,16 @@ class StackWriter:
     def group(self, files, wiring):
         member = {"type": MEMBER, "properties": {**wiring, "label": "a"}}
         kind = self.chance.choices([RESOURCE_GROUP, SCALING_GROUP, CHAIN], [5, 5, 1])[0]
-        size = 1 if "server" in files[MEMBER] else self.chance.choice([1, 1, 2])
+        size = 1 if self.pins or "server" in files[MEMBER] else self.chance.choice([1, 1, 2])
         if self.maybe(0.12):
             passed_on = {name: t.param(name) for name in member["properties"]}
             files[OUTER] = {"group": self.sized(SCALING_GROUP, {"type": MEMBER, "properties": passed_on}, 1)}
             member["type"], size = OUTER, 1
-        elif kind != CHAIN and self.maybe(0.12):
+        elif kind != CHAIN and not self.pins and self.maybe(0.12):
             member = {key: value for key, value in self.port(wiring).items() if key != "depends_on"}
             del files[MEMBER]
         self.top["group"] = self.sized(kind, member, size)
-        # A floating IP in a member races with the router interface, on either Heat.
+        # On stock Heat, a floating IP in a member races with the router interface.
         self.top["group"]["depends_on"] = ["interface"] if "interface" in self.top else []
         if kind == SCALING_GROUP:
             self.policies()

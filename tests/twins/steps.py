@@ -15,7 +15,7 @@ CHOICES = {
     "OS::Neutron::Router": {"name": ["web-router", "web-rout"]},
     "OS::Neutron::SecurityGroup": {
         "name": ["web-firewall", "web-fire"],
-        "rules": [[{"protocol": "tcp"}], [{"protocol": "udp"}]],
+        "rules": [[{"protocol": "tcp"}], [{"protocol": "udp"}], [{"protocol": "tcp"}, {"protocol": "udp"}]],
     },
     PORT: {"name": ["web-port", "web-port2"], "replacement_policy": ["AUTO", "REPLACE_ALWAYS"]},
     SERVER: {"user_data": ["a", "b"], "name": ["web-web1", "web-web2"]},
@@ -48,6 +48,9 @@ class StepWriter:
         failing = "failure" in self.files[TOP]
         if failing and self.chance.random() < 0.7:
             step["edits"].append(["drop", [TOP, "failure"]])
+        for trail, _ in references(self.files, "availability_zone"):
+            step["edits"].append(["drop", [*trail, "availability_zone"]])
+        self.files = edited(self.files, [edit for edit in step["edits"] if "availability_zone" in edit[1]])
         weights = {
             self.resize: 4,
             self.signal: 0 if failing else 5,
@@ -67,6 +70,10 @@ class StepWriter:
             self.converge: 2,
             self.meddle: 4,
             self.hand_over: 1,
+            self.add_or_drop_extras: 3,
+            self.change_pools: 1,
+            self.retire_image: 1,
+            self.fail_a_successor: 0 if failing else 2,
         }
         parts = self.chance.choice([0, 1] if failing else [1, 2, 2, 3, 3])
         while parts:
@@ -145,7 +152,8 @@ class StepWriter:
     def respell(self):
         spellings = [(trail, node, ["id", "name"]) for trail, node in references(self.files, "outside")]
         spellings += [(trail, node, ["resource", "name"]) for trail, node in references(self.files, "own")]
-        only_ids = {"flavor", "InstanceType", "port_id", "VPCZoneIdentifier", "NetworkInterfaces"}
+        only_ids = {"flavor", "InstanceType", "port_id", "router_id", "VPCZoneIdentifier", "NetworkInterfaces"}
+        only_ids |= {"reserved", "floating_ip", "floatingip_id"}
         found = self.pick([each for each in spellings if not only_ids & set(each[0])])
         return found and self.set([*found[0], "by"], *found[2])
 
@@ -209,12 +217,43 @@ class StepWriter:
     def mark_unhealthy(self):
         """A resource is given by its name, and is the first of that name. "0" is a group's first member."""
         names = [name for _, name, _ in self.resources()]
-        return {"mark": self.pick(names + ["0"] * ("group" in names))}
+        return {"mark": self.pick(names + ["0"] * 2 * ("group" in names))}
 
     def fail(self):
         others = sorted(self.files[TOP])
         failure = t.resource("OS::Heat::TestResource", self.chance.sample(others, min(2, len(others))), fail=True)
         return {"edits": [["set", [TOP, "failure"], failure]], "rollback": self.chance.random() < 0.35}
+
+    def fail_a_successor(self):
+        """Nova refuses a zone that does not exist. The next step drops it again."""
+        found = self.pick(self.resources(SERVER))
+        part = found and self.set([*found[:2], "properties", "availability_zone"], "nowhere")
+        return part and {**part, "rollback": self.chance.random() < 0.5}
+
+    def add_or_drop_extras(self):
+        top, extras = self.files[TOP], {}
+        if "firewall" in top:
+            extras["rule"] = t.neutron("SecurityGroupRule", security_group=own("firewall"), protocol="icmp")
+        if "interface" in top:
+            route = {"destination": "203.0.113.0/24", "nexthop": "10.1.0.9", "router_id": own("router")}
+            extras["route"] = t.neutron("ExtraRoute", ["interface"], **route)
+        if self.chance.random() < 0.15:  # stock Heat fails these
+            extras["key"] = t.resource("OS::Nova::KeyPair", name="web-key")
+            extras["bare"] = t.resource(SERVER, sorted(top), image=outside("image:web"), flavor=stacks.FLAVOR)
+        name = self.pick(sorted(extras))
+        return name and {"edits": [["drop", [TOP, name]] if name in top else ["set", [TOP, name], extras[name]]]}
+
+    def change_pools(self):
+        subnet = self.files[TOP].get("subnet", {}).get("properties", {})
+        path = [TOP, "subnet", "properties", "allocation_pools"]
+        if "allocation_pools" in subnet:
+            return {"edits": [["drop", path]]}
+        return (
+            self.set(path, [{"start": "10.1.0.2", "end": "10.1.0.40"}]) if subnet.get("cidr") == "10.1.0.0/24" else None
+        )
+
+    def retire_image(self):
+        return {"meddle": ["delete", "image:web-2023"]} if self.resources(SERVER) else None
 
     def converge(self):
         # It reaches only the resources that refer to no other, so get_resource cannot stand in for a name.

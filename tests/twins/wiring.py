@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Say what a project holds, in terms that are the same in any project: paths in the stack, never IDs or addresses."""
+"""Say what a project holds, in terms that any project shares: paths in the stack, never IDs or random addresses."""
 
 import collections
 
@@ -22,7 +22,12 @@ def kinds_in(history):
     return ["port", *(kind for kind, makers in KINDS.items() if makers & types)]
 
 
-def observe(project, resources, kinds):
+def pinned_in(history):
+    keys = ("ip_address", "fixed_ip", "mac_address")
+    return [node[key] for key in keys for _, node in histories.references(history, key)]
+
+
+def observe(project, resources, kinds, pinned=()):
     """Return {label: Thing} for the project's servers, and for some kinds of what it has in Neutron."""
     live = {"server": project.nova("GET", "/servers/detail")["servers"]}
     for kind in kinds:
@@ -33,7 +38,7 @@ def observe(project, resources, kinds):
 
     things = {}
     for kind, found in live.items():
-        for each in sorted(found, key=lambda item: str(_facts(kind, item, labels))):
+        for each in sorted(found, key=lambda item: str(_facts(kind, item, labels, pinned))):
             if each.get("name") == "default":
                 continue  # Neutron makes this security group when it likes
             label = labels[each["id"]]
@@ -41,22 +46,25 @@ def observe(project, resources, kinds):
                 label = f"{kind} of {labels[each.get('device_id')]}"
             while label in things:
                 label += "'"
-            things[label] = Thing(each["id"], kind, _facts(kind, each, labels))
+            things[label] = Thing(each["id"], kind, _facts(kind, each, labels, pinned))
     return things
 
 
-def _facts(kind, live, labels):
+def _facts(kind, live, labels, pinned):
     # A name that Heat or Nova made up is random.
     facts = {"name": live["name"] if live.get("name", "").startswith(("web", "meddled")) else None}
     if kind == "server":
         facts.update(status=live["status"], image=labels[live["image"]["id"]])
     elif kind == "subnet":
-        facts.update(network=labels[live["network_id"]], cidr=live["cidr"])
+        facts.update(network=labels[live["network_id"]], cidr=live["cidr"], pools=live["allocation_pools"])
     elif kind == "router":
         facts["gateway"] = labels[(live["external_gateway_info"] or {}).get("network_id")]
+        facts["routes"] = live["routes"]
     elif kind == "port":
         facts.update(network=labels[live["network_id"]], device=labels[live["device_id"]])
         facts["subnets"] = sorted(labels[each["subnet_id"]] for each in live["fixed_ips"])
+        addresses = [live["mac_address"], *(each["ip_address"] for each in live["fixed_ips"])]
+        facts["pinned"] = [each for each in addresses if each in pinned]
         facts["security_groups"] = sorted(labels[each] for each in live["security_groups"])
     elif kind == "floatingip":
         facts["port"] = labels[live["port_id"]]
