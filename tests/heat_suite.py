@@ -3,11 +3,16 @@
 
 import collections
 import importlib
+import os
 import pkgutil
+import re
+import subprocess
 import sys
 import tempfile
 import unittest
 from pathlib import Path
+
+import testtools
 
 import tests.cloud.site.sitecustomize  # noqa: F401 (loopback only: Heat's test context points at server.test)
 from tests import swallowed_errors
@@ -19,15 +24,41 @@ MODULES = [
     "heat.tests.openstack.heat.test_software_deployment",
     "heat.tests.openstack.heat.test_structured_config",
     "heat.tests.openstack.nova.test_server",
+    "heat.tests.openstack.nova.test_floatingip",
+    "heat.tests.openstack.nova.test_keypair",
+    "heat.tests.aws.test_eip",
     "heat.tests.aws.test_instance",
+    "heat.tests.aws.test_network_interface",
+    "heat.tests.aws.test_security_group",
     # The core that our wrappers are around.
     "heat.tests.engine.service.test_stack_update",
     "heat.tests.engine.test_check_resource",
     "heat.tests.test_convg_stack",
     "heat.tests.test_grouputils",
     "heat.tests.test_signal",
+    "heat.tests.test_stack_resource",
     "heat.tests.test_stack_user",
 ]
+# The tests that run with one fix left out, and why. Each of these fixes has tests of its own on a real cloud.
+WITHOUT = {
+    "atomic_routes": ("test_extraroute_ipv", "they expect the whole list of routes to be written"),
+    "generated_key_pair": (
+        "test_create_key|test_save_priv_key|test_validate_public_key_fail",
+        "one expects the refusal, and the others' mocks cannot tell Nova's microversion",
+    ),
+    "keep_security_rules": (
+        r"SecurityGroupTest.test_security_group(_neutron)?(_exception|_update\w*)?$",
+        "they expect the rules to be deleted first",
+    ),
+    "own_associations": (
+        "test_floatip_association|test_floating_ip_assoc_(delete|update)|test_(update_)?association|fipa",
+        "their mocks cannot say where a floating IP leads",
+    ),
+    "true_addresses": (
+        r"test_server_create(_with_image_id)?$|attribute_networks|without_ip_address|server_(check_)?snapshot",
+        "they compare all of a server's data, or their mocks cannot list a port's floating IPs",
+    ),
+}
 # The tests that provoke an error in a fix, and how.
 PROVOKING = {
     "SecurityGroupTest.test_security_group": "its IDs look like names, and its mock cannot list security groups",
@@ -48,7 +79,7 @@ class StrictResult(unittest.TextTestResult):
         super().stopTest(test)
 
 
-def load_package():
+def load_package(left_out):
     """Load the package, and return a count of the resources made of our classes."""
     from heat.engine import resource, resources
     from oslo_config import cfg
@@ -58,6 +89,8 @@ def load_package():
 
     opts.register()
     cfg.CONF.set_default("plugin_dirs", [str(PLUGIN_DIR)])
+    if left_out:
+        cfg.CONF.set_default(left_out, False, "heat_fixes")
     resources.initialise()
     assert not [verdict for verdict in loader.verdicts.values() if verdict.state in loader.LOG_LEVELS]
     ours = {cls.stock_class: cls for cls in loader.resource_mapping().values()}
@@ -73,6 +106,16 @@ def load_package():
 
 
 def main():
+    """Each choice of fixes takes a process, since Heat loads its plugins once."""
+    if "LEFT_OUT" in os.environ:
+        return run_without(os.environ["LEFT_OUT"])
+    command = [sys.executable, "-m", "tests.heat_suite", *sys.argv[1:]]
+    choices = [*WITHOUT, ""]
+    codes = [subprocess.call(command, env={**os.environ, "LEFT_OUT": name}) for name in choices]
+    return any(codes)
+
+
+def run_without(left_out):
     import heat.cmd.engine  # noqa: F401 (selects threads or eventlet)
     from heat.tests import common, utils  # noqa: F401
     from oslo_config import cfg
@@ -85,16 +128,21 @@ def main():
         Path(directory, "environment.d").mkdir()
         Path(directory, "environment.d/default.yaml").write_text(default)
         cfg.CONF.set_default("environment_dir", f"{directory}/environment.d")
-        return run(load_package())
+        return run(load_package(left_out), left_out)
 
 
-def run(made):
+def run(made, left_out):
     found = [pkgutil.walk_packages(importlib.import_module(name).__path__, name + ".") for name in PACKAGES]
     names = [module.name for modules in found for module in modules if not module.ispkg] + MODULES
-    suite = unittest.defaultTestLoader.loadTestsFromNames(sys.argv[1:] or names)
+    tests = testtools.iterate_tests(unittest.defaultTestLoader.loadTestsFromNames(sys.argv[1:] or names))
+    suite = unittest.TestSuite(test for test in tests if left_out_for(test) == left_out)
     result = unittest.TextTestRunner(resultclass=StrictResult).run(suite)
-    print(f"{sum(made.values())} resources of {len(+made)} of our classes were made")
-    return not result.wasSuccessful() or not +made
+    print(f"Left out: {left_out or 'nothing'}. Made {sum(made.values())} resources of {len(+made)} of our classes")
+    return not result.wasSuccessful() or not (+made or left_out)
+
+
+def left_out_for(test):
+    return next((name for name, (pattern, _) in WITHOUT.items() if re.search(pattern, test.id())), "")
 
 
 if __name__ == "__main__":
