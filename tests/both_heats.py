@@ -1,9 +1,13 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Run functional tests with the package, and then those that show a fix on stock Heat, in one cloud."""
+"""Run functional tests with the package, and then those that show a fix on stock Heat, in one cloud.
+
+With --package-only, which CI gives for lack of time, the second run is left out.
+"""
 
 import subprocess
 import sys
 
-PYTEST = [sys.executable, "-m", "pytest", *sys.argv[1:]]
+PYTEST = [sys.executable, "-m", "pytest", *(word for word in sys.argv[1:] if word != "--package-only")]
 
-sys.exit(subprocess.call(PYTEST) or subprocess.call([*PYTEST, "--stock"]))
+code = subprocess.call(PYTEST)
+sys.exit(code if code or "--package-only" in sys.argv else subprocess.call([*PYTEST, "--stock"]))
