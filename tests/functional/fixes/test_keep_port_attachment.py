@@ -10,6 +10,8 @@ from heat_fixes.probes.wiring import addresses
 from tests.cloud.heat import with_package
 from tests.functional import support as s
 
+WANTED = {"name": "right", "security_groups": ["default"]}
+
 
 def check_only_drift_is_repaired(stack, prefix, **request):
     sandbox, before = stack.sandbox, addresses(stack)
@@ -26,7 +28,7 @@ def check_only_drift_is_repaired(stack, prefix, **request):
 
 @pytest.mark.fixes
 def test_converge_outside_a_group(sandbox, networks):
-    stack = sandbox.create(t.hot(**s.member(networks, replacement_policy="AUTO", name="right")))
+    stack = sandbox.create(t.hot(**s.member(networks, replacement_policy="AUTO", **WANTED)))
     check_only_drift_is_repaired(stack, "", converge=True)
 
 
@@ -34,15 +36,13 @@ def test_converge_outside_a_group(sandbox, networks):
 @pytest.mark.quick
 @pytest.mark.needs("keep_group_ports")
 def test_converge_in_a_group(sandbox, networks):
-    check_only_drift_is_repaired(
-        s.create_group(sandbox, 1, s.member(networks, name="right")), "group/0/", converge=True
-    )
+    check_only_drift_is_repaired(s.create_group(sandbox, 1, s.member(networks, **WANTED)), "group/0/", converge=True)
 
 
 @pytest.mark.needs("keep_group_ports")
 def test_observe_on_update(own_heat, networks):
     _, sandbox = own_heat(with_package({"observe_on_update": True}))
-    check_only_drift_is_repaired(s.create_group(sandbox, 1, s.member(networks, name="right")), "group/0/")
+    check_only_drift_is_repaired(s.create_group(sandbox, 1, s.member(networks, **WANTED)), "group/0/")
 
 
 @pytest.mark.fixes

@@ -6,7 +6,7 @@ import pytest
 from heat_fixes.probes import templates as t
 from tests.functional import support as s
 
-pytestmark = [pytest.mark.fixes, pytest.mark.convergence, pytest.mark.needs("own_associations")]
+pytestmark = [pytest.mark.convergence, pytest.mark.needs("own_associations")]
 ADDRESS, MAC_ADDRESS = "198.18.0.50", "fa:16:3e:00:00:5a"
 NETWORK, SUBNET, RESERVED = t.param("network"), t.param("subnet"), t.param("reserved")
 LINK = t.neutron("FloatingIPAssociation", floatingip_id=RESERVED, port_id=t.ref("port"))
@@ -45,7 +45,9 @@ def template(networks, name="host", **more):
 
 def wiring(stack, server):
     """Return a server's one port, as its guest and its clients see it."""
-    (port_id,) = s.attached_ports(stack.sandbox, server)
+    ports = s.attached_ports(stack.sandbox, server)
+    assert len(ports) == 1
+    (port_id,) = ports
     port = s.show_port(stack.sandbox, port_id)
     floating = stack.sandbox.neutron("GET", "/floatingips", port_id=port_id)["floatingips"]
     (fixed_ip,) = port["fixed_ips"]
@@ -73,6 +75,7 @@ def roll_back(stack, *template, **request):
     stack.expect("ROLLBACK_COMPLETE")
 
 
+@pytest.mark.fixes
 @pytest.mark.parametrize("host", ["heats_port", "heats_port_with_mac", "novas_port", "outer_port"])
 def test_a_server_fails_to_be_replaced_goes_back_and_is_replaced(sandbox, networks, host):
     stack = sandbox.create(template(networks), files=files(host))
@@ -85,6 +88,7 @@ def test_a_server_fails_to_be_replaced_goes_back_and_is_replaced(sandbox, networ
     assert_inherited(stack, host, "host/server", server, before)
 
 
+@pytest.mark.fixes
 @pytest.mark.parametrize("host", ["heats_port", "novas_port", "port", "port_with_mac", "only_a_floating_ip"])
 def test_an_unhealthy_stack_fails_to_be_replaced_and_then_is(sandbox, networks, host):
     stack = sandbox.create(template(networks), files=files(host))
@@ -120,6 +124,7 @@ def test_a_servers_replacement_is_rolled_back(sandbox, networks, zone):
     assert stack.ids()["server"] == server and wiring(stack, server) == before
 
 
+@pytest.mark.fixes
 def test_a_member_whose_server_is_in_error_passes_on_both_addresses(cloud, sandbox):
     port = t.neutron("Port", network=NETWORK, mac_address=MAC_ADDRESS, fixed_ips=[{"ip_address": ADDRESS}])
     member = t.hot(parameters={"network": ""}, port=port, server=s.server())

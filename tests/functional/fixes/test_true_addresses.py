@@ -10,12 +10,12 @@ pytestmark = pytest.mark.fixes
 ADDRESSES = {"get_attr": ["server", "addresses", t.ref("net")]}
 
 
-def guide(external, **others):
+def guide(external, fixed_ip="198.18.0.9", **others):
     """Return the template in which a floating IP finds its port as Heat's guide says."""
     router = t.router()
     router["router"]["properties"]["external_gateway_info"]["network"] = external
     server = s.server(
-        "subnet", networks=[{"network": t.ref("net"), "fixed_ip": "198.18.0.9"}], metadata={"a": t.param("release")}
+        "subnet", networks=[{"network": t.ref("net"), "fixed_ip": fixed_ip}], metadata={"a": t.param("release")}
     )
     port = {"get_attr": [*ADDRESSES["get_attr"], 0, "port"]}
     address = t.neutron("FloatingIP", "interface", floating_network=external, port_id=port)
@@ -40,7 +40,10 @@ def test_the_guides_expression_survives_updates_and_a_neighbour_lists_only_its_o
 
 def test_installing_it_replaces_nothing_and_frees_a_stack_that_was_stuck(sandbox, stock, networks):
     salt = {"str_replace": {"template": "X", "params": {"X": {"get_attr": [*ADDRESSES["get_attr"], 0, "version"]}}}}
-    on_stock = stock.create(guide(networks["external"], user=t.resource("OS::Heat::RandomString", salt=salt)))
+    # An address that no other test has, since stock Heat would list that test's floating IP.
+    on_stock = stock.create(
+        guide(networks["external"], "198.18.3.201", user=t.resource("OS::Heat::RandomString", salt=salt))
+    )
     ids = on_stock.ids()
     s.fail_update(on_stock, parameters={"release": "two"})
     assert s.through(sandbox, on_stock).update(parameters={"release": "three"}).ids() == ids
