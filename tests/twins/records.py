@@ -8,6 +8,7 @@ import time
 
 import sqlalchemy
 
+STATE = "id, owner_id, action, status, deleted_at"
 STACKS = "SELECT id FROM stack WHERE tenant = :project AND deleted_at IS NULL"
 RESOURCES = f"SELECT id FROM resource WHERE stack_id IN ({STACKS})"
 HEAT_TABLES = (
@@ -49,7 +50,7 @@ class Records:
         calls = NewLines(logs, self.project_id)
         deadline, previous, still = time.monotonic() + seconds, None, 0
         while time.monotonic() < deadline:
-            stacks = self.query("heat", f"SELECT id, action, status FROM stack WHERE id IN ({STACKS})")
+            stacks = self.query("heat", f"SELECT {STATE} FROM stack WHERE id IN ({STACKS})")
             rows = self.query("heat", f"SELECT * FROM resource WHERE stack_id IN ({STACKS})")
             present = stacks, rows, calls.read()
             still = still + 1 if present == previous and not _is_busy(stacks, rows) else 0
@@ -109,7 +110,10 @@ class Records:
 def _is_busy(stacks, rows):
     metadata = [json.loads(row.rsrc_metadata or "null") or {} for row in rows]
     is_scaling = any(each.get("scaling_in_progress") for each in metadata)
-    return is_scaling or any(each.status == "IN_PROGRESS" for each in [*stacks, *rows])
+    # Heat calls a delete complete first, and then cleans up in Keystone.
+    deleted = [each for each in stacks if (each.action, each.status, each.owner_id) == ("DELETE", "COMPLETE", None)]
+    is_purging = any(each.deleted_at is None for each in deleted)
+    return is_scaling or is_purging or any(each.status == "IN_PROGRESS" for each in [*stacks, *rows])
 
 
 class NewLines:
