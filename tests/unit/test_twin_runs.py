@@ -8,7 +8,7 @@ from tests.twins.judge import Judge
 from tests.twins.player import Outcome
 from tests.twins.wiring import Thing
 
-HISTORY = {"starts_on_stock": False, "files": {"top": {}}, "steps": [{"edits": []}]}
+HISTORY = {"translated": False, "starts_on_stock": False, "files": {"top": {}}, "steps": [{"edits": []}]}
 
 
 def outcome(status="UPDATE_COMPLETE", port="a", faults=(), **facts):
