@@ -22,6 +22,6 @@ def floating_ip(sandbox: Sandbox) -> str:
 
 
 PROBES = [
-    Probe("group and a slow subnet", group),
-    Probe("floating IP and a slow subnet", floating_ip, needs_admin=True),
+    Probe("group and a slow subnet", group, is_a_race=True),
+    Probe("floating IP and a slow subnet", floating_ip, needs_admin=True, is_a_race=True),
 ]
