@@ -17,9 +17,10 @@ import sqlalchemy
 from heat.common import exception
 from heat.engine import stack as stacks
 from heat.engine import worker
+from heat.engine.resource import UpdateReplace
 from heat.objects import stack as stack_objects
 
-from heat_fixes import Fix, FixLog, Origin, stand_ins
+from heat_fixes import Fix, FixLog, Origin, passive, stand_ins
 from heat_fixes.helpers import database
 from heat_fixes.helpers.database import RESOURCE
 
@@ -61,6 +62,20 @@ def update_only_once(original: Callable[..., None], resource: StackResource, rs:
     original(resource, rs, lock)
 
 
+@passive
+def replace_if_deleted(original: Callable[..., bool], resource: StackResource, *args: Any, **kwargs: Any) -> bool:
+    """A resize may want a member back that the one before has deleted. Heat would update the deleted stack."""
+    is_deleted = False
+    with LOG.guard(resource):
+        has_ended = resource.action == resource.DELETE and resource.status != resource.IN_PROGRESS
+        if has_ended and resource.stack.convergence and resource.resource_id:
+            nested = database.stack_row(resource.resource_id)
+            is_deleted = nested is None or nested.action == resource.DELETE
+    if is_deleted:
+        raise UpdateReplace(resource.name)
+    return original(resource, *args, **kwargs)
+
+
 def _running_below(resource: StackResource) -> list[Stack]:
     """Return the nested stack and those below it that are in progress, if it is being created or updated."""
     context = resource.context
@@ -97,6 +112,7 @@ FIX = Fix(
     wrappers={
         "heat.engine.resources.stack_resource:StackResource.handle_preempt": cancel_only_older_work,
         "heat.engine.resources.stack_resource:StackResource._store_with_lock": update_only_once,
+        "heat.engine.resources.stack_resource:StackResource._needs_update": replace_if_deleted,
     },
     requires=[
         "heat.engine.stack:Stack.updated_time",

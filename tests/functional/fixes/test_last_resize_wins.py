@@ -43,3 +43,16 @@ def test_an_update_still_cancels_an_older_one_that_is_stuck(sandbox):
     stack.update(template, files=files(0))
     reasons = [each["resource_status_reason"] for each in sandbox.heat("GET", inner.path + "/events")["events"]]
     assert "Stack UPDATE cancelled" in reasons
+
+
+@pytest.mark.fixes
+@pytest.mark.engines
+def test_a_member_that_is_being_deleted_is_wanted_again(sandbox):
+    member = t.hot(slow=t.resource("OS::Heat::TestResource", action_wait_secs={"delete": 15}))
+    stack = sandbox.create(t.hot(parameters={"count": 2}, group=t.group("member.yaml")), files=t.files(member=member))
+    before, leaving = stack.ids(), stack.nested("group/1")
+    stack.start_update(parameters={"count": 1})
+    s.eventually(lambda: leaving.show()["stack_status"].startswith("DELETE"))
+    after = stack.update(parameters={"count": 2}).ids()
+    assert after.keys() == before.keys() and after["group/0"] == before["group/0"]
+    assert after["group/1"] != before["group/1"] and leaving.show()["stack_status"] == "DELETE_COMPLETE"

@@ -40,3 +40,24 @@ def test_the_second_worker_of_one_update_does_not_get_the_lock(bench):
     inner.current_template_id = old_id  # as in the copy that the second worker has
     with pytest.raises(exception.UpdateInProgress):
         inner.store(lock=inner.LOCK_ACQUIRE)
+
+
+@pytest.mark.parametrize(
+    "status, below, is_replaced",
+    [
+        ("COMPLETE", "DELETE", True),
+        ("FAILED", "DELETE", True),
+        ("FAILED", "CREATE", False),
+        ("IN_PROGRESS", "DELETE", False),
+    ],
+)
+def test_a_nested_stack_is_replaced_only_if_its_deletion_began_and_has_ended(bench, status, below, is_replaced):
+    from heat.engine import resource
+    from heat.objects import stack
+
+    from heat_fixes import stand_ins
+
+    inner = bench.in_update(bench.create(t.hot(inner=t.resource("inner.yaml")), t.files(inner=t.hot()))["inner"])
+    stack.Stack.update_by_id(bench.context, inner.resource_id, {"action": below})
+    inner.action, inner.status = inner.DELETE, status
+    assert stand_ins.raises(resource.UpdateReplace, bench.needs_update, inner) is is_replaced
