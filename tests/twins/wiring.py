@@ -29,7 +29,10 @@ def pinned_in(history):
 
 def observe(project, resources, kinds, pinned=()):
     """Return {label: Thing} for the project's servers, and for some kinds of what it has in Neutron."""
-    live = {"server": project.nova("GET", "/servers/detail")["servers"]}
+    # Heat waits for the status DELETED, and a busy Nova lists such a server for some seconds more.
+    live = {
+        "server": [each for each in project.nova("GET", "/servers/detail")["servers"] if each["status"] != "DELETED"]
+    }
     for kind in kinds:
         live[kind] = project.neutron("GET", f"/{kind.replace('_', '-')}s", project_id=project.id)[f"{kind}s"]
     labels = collections.defaultdict(lambda: "unknown", {"": None, None: None})
