@@ -58,11 +58,14 @@ class Findings:
 
     :param find: Gets each stack in the database, and yields a resource's name with the name of its case.
     :param data_keys: The keys of resource data that `find` reads. No others are loaded.
+    :param find_outside_stacks: Yields a project, a thing of that project's, and the name of its case. It runs even on a
+        Heat that does not need the fix, since an older one may have left such things.
     """
 
     cases: Mapping[str, Case]
-    find: Callable[[StoredStack], Iterable[tuple[str, str]]]
+    find: Callable[[StoredStack], Iterable[tuple[str, str]]] = lambda stack: ()
     data_keys: Sequence[str] = ()
+    find_outside_stacks: Callable[[], Iterable[tuple[str, str, str]]] = lambda: ()
 
 
 @dataclasses.dataclass(frozen=True)

@@ -9,6 +9,7 @@ from unittest import mock
 
 from heat.engine import environment, resources, template
 from heat.engine import stack as stacks
+from oslo_db.sqlalchemy import enginefacade
 
 from heat_fixes import stock
 
@@ -40,6 +41,13 @@ def raises(error: type[Exception], call: Callable[..., Any], *args: Any) -> bool
     except error:
         return True
     return False
+
+
+@contextlib.contextmanager
+def context_without_database(**attributes: Any) -> Iterator[Any]:
+    """Yield a request context for Heat's database API. Its session is a mock, and no transaction begins."""
+    with mock.patch.object(enginefacade._TransactionContextManager, "_transaction_scope"):
+        yield mock.MagicMock(**attributes)
 
 
 @contextlib.contextmanager

@@ -31,6 +31,16 @@ def _cases() -> Iterator[tuple[str, tuple[str, str, str]]]:
 CASES = dict(_cases())
 
 
+def outside_stacks() -> list[Finding]:
+    found = []
+    for name, fix in discovery.fixes().items():
+        if fix.findings:
+            for project, thing, case_name in fix.findings.find_outside_stacks():
+                case = fix.findings.cases[case_name]
+                found.append(Finding(project, "", "", thing, case.kind, name, case.advice))
+    return sorted(found)
+
+
 def in_tree(tree: Sequence[StoredStack]) -> Iterator[Finding]:
     top = tree[0].row
     for stack in tree:

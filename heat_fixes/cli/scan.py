@@ -59,6 +59,7 @@ def _load_types() -> None:
 
 
 def _scan(total: int, unreadable: list[str]) -> Iterator[findings.Finding]:
+    yield from findings.outside_stacks()
     reported = time.monotonic()
     for done, tree in enumerate(stored_stacks.trees(), 1):
         try:
@@ -91,7 +92,7 @@ def _print_table(found: Iterable[findings.Finding]) -> None:
             case = (row.finding, row.fix, row.advice)
             counts[case] += 1
             label = f"{row.finding} [{list(counts).index(case) + 1}]"
-            print(f"  {row.stack_name:<24} {row.stack_id}  {label:<11} {row.resource}")
+            print(f"  {row.stack_name:<24} {row.stack_id:<36}  {label:<11} {row.resource}")
         print()
     for number, ((finding, fix, advice), count) in enumerate(counts.items(), 1):
         print(textwrap.fill(f"[{number}] {count} {finding} ({fix}). {advice}", 100, subsequent_indent="    "))

@@ -27,7 +27,7 @@ class Probe:
 
     name: str
     check: Callable[[Sandbox], str]
-    needs_admin: bool = False  # it creates an external network
+    needs_admin: bool = False  # it creates an external network, a flavor or a user, or reads what only admins may
     needs_server: bool = False  # `Sandbox.server`
     needs_colleague: bool = False  # `Sandbox.colleague`
     needs_stranger: bool = False  # `Sandbox.stranger`
@@ -37,7 +37,7 @@ class Probe:
     def require(self, sandbox: Sandbox) -> None:
         """Raise ProbeSkipped for the first thing that is lacking."""
         if self.needs_admin and "admin" not in sandbox.access.role_names:
-            raise ProbeSkipped("it creates an external network, which takes the admin role")
+            raise ProbeSkipped("it takes the admin role")
         if self.needs_server and not sandbox.server:
             raise ProbeSkipped("it boots a server; give --image and --flavor")
         if self.needs_colleague and not sandbox.has_colleague():

@@ -8,6 +8,10 @@ import time
 import uuid
 from typing import TYPE_CHECKING, Any, Callable, Mapping
 
+from keystoneauth1 import identity
+from keystoneauth1 import session as sessions
+from openstack.config import cloud_region
+
 from heat_fixes.probes.probe import ProbeFailed, ProbeSkipped, expect
 
 if TYPE_CHECKING:
@@ -115,6 +119,39 @@ class Sandbox:
 
     def create(self, template: Any, **request: Any) -> Stack:
         return self.start(template, **request).expect("CREATE_COMPLETE")
+
+    def preview(self, template: Any) -> list[Any]:
+        """Validate a new stack, and return its resources as they would be."""
+        body = {"stack_name": self.unique("verify"), "template": template}
+        return self.heat("POST", "/stacks/preview", body)["stack"]["resources"]
+
+    def wait_for(self, condition: Callable[[], Any], seconds: float) -> bool:
+        """Return whether a condition came true in time."""
+        deadline = time.monotonic() + seconds
+        while not condition():
+            if time.monotonic() > deadline:
+                return False
+            if self.interrupted.wait(POLL_SECONDS):
+                raise ProbeSkipped("interrupted")
+        return True
+
+    def connect_as(self, user_id: str, password: str) -> Connection:
+        """Log another user in to this project."""
+        session = self.connection.session
+        auth = identity.Password(
+            session.auth.auth_url, user_id=user_id, password=password, project_id=self.access.project_id
+        )
+        own = sessions.Session(auth, verify=session.verify, cert=session.cert, timeout=session.timeout)
+        region = self.connection.config
+        config = cloud_region.CloudRegion(session=own, config=region.config, region_name=region.region_name)
+        return type(self.connection)(config=config)
+
+    def adopt_stacks(self, other: Sandbox) -> None:
+        """Take over another sandbox's stacks, to use them and to delete them."""
+        while other.stacks:
+            stack = other.stacks.pop(0)
+            stack.sandbox = self
+            self.stacks.append(stack)
 
     def require_convergence(self) -> None:
         """Skip the probe on the legacy engine, which refuses to update a stack that is in progress."""

@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 import json
-from typing import Any, Dict
+from typing import Any, Dict, Mapping
 
 Snippet = Dict[str, Any]
 
@@ -34,6 +34,10 @@ def ref(name: str) -> Snippet:
 
 def param(name: str) -> Snippet:
     return {"get_param": name}
+
+
+def server(image_and_flavor: Mapping[str, str] | None, *networks: Snippet, **properties: Any) -> Snippet:
+    return resource("OS::Nova::Server", networks=list(networks), **(image_and_flavor or {}), **properties)
 
 
 def delay(seconds: int = 4) -> Snippet:

@@ -9,11 +9,14 @@ import tempfile
 import uuid
 from pathlib import Path
 
+from heat_fixes.probes import Sandbox
+from tests.cloud.cloud import FLAVOR, IMAGE
 from tests.cloud.install import REPOSITORY
 from tests.cloud.processes import SITE, CloudError, Processes, free_port
 
 # The line that an engine logs once its message queues exist. A call sent earlier is lost.
 ENGINE_READY = " is started"
+OPERATOR = "service"  # has the admin role, and the service role that Neutron wants for a binding profile
 
 
 class Heat:
@@ -28,6 +31,17 @@ class Heat:
 
     def connect(self, user="admin", project=None):
         return self.cloud.connect(user, project, orchestration_service_type=self.service_type)
+
+    def sandbox(self, user="demo", project=None):
+        """Return a sandbox with all that a probe can ask for."""
+        colleague, stranger = self.connect("colleague", project or user), self.connect("stranger")
+        return Sandbox(self.connect(user, project), {"image": IMAGE, "flavor": FLAVOR}, colleague, stranger)
+
+    def sandbox_for(self, probe):
+        return self.sandbox(OPERATOR if probe.needs_admin else "demo")
+
+    def needs(self, fix):
+        return f" {fix}: not needed on this Heat" not in self.log()
 
     def variables(self, user="admin"):
         """Return the OS_* variables that point a client at this Heat."""

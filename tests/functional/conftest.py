@@ -10,7 +10,7 @@ from heat_fixes import discovery
 from heat_fixes.probes import ProbeFailed, Sandbox
 from heat_fixes.probes import sandbox as probe_sandbox
 from heat_fixes.probes import templates as t
-from tests.cloud.cloud import FLAVOR, IMAGE, Cloud
+from tests.cloud.cloud import Cloud
 from tests.cloud.heat import Heat, running_heat
 
 probe_sandbox.TIMEOUT_MINUTES = 5
@@ -23,6 +23,7 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         needed = [name for marker in item.iter_markers("needs") for name in marker.args]
         shows_nothing = config.getoption("--stock") and not item.get_closest_marker("fixes")
+        shows_nothing = shows_nothing or not all(is_needed(marker.args[0]) for marker in item.iter_markers("if_needed"))
         if shows_nothing or not set(needed) <= set(discovery.installed()):
             dropped.append(item)
     config.hook.pytest_deselected(items=dropped)
@@ -40,7 +41,11 @@ def fix_shown_by(item):
 def must_fail(item):
     """On stock Heat, a test fails if it shows a fix, unless that fix finds that this release has no need of it."""
     fix = item.config.getoption("--stock") and fix_shown_by(item)
-    return fix and f" {fix}: not needed on this Heat" not in Heat(Cloud(os.environ["EMBEDDED_CLOUD"]), "heat").log()
+    return fix and is_needed(fix)
+
+
+def is_needed(fix):
+    return "EMBEDDED_CLOUD" not in os.environ or Heat(Cloud(os.environ["EMBEDDED_CLOUD"]), "heat").needs(fix)
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -82,9 +87,7 @@ def legacy(heat):
 @contextlib.contextmanager
 def sandbox_on(heat, user="demo", project=None):
     """Yield a sandbox. Its stacks must delete cleanly, and no fix may have stumbled over one of them."""
-    server = {"image": IMAGE, "flavor": FLAVOR}
-    colleague, stranger = heat.connect("colleague", project or user), heat.connect("stranger")
-    sandbox = Sandbox(heat.connect(user, project), server, colleague, stranger)
+    sandbox = heat.sandbox(user, project)
     try:
         yield sandbox
     finally:
@@ -97,7 +100,8 @@ def sandbox_on(heat, user="demo", project=None):
 @pytest.fixture
 def user(request):
     """A plain member, since the admin role hides Neutron's policy. A test that needs more is marked `admin`."""
-    return "admin" if request.node.get_closest_marker("admin") else "demo"
+    marker = request.node.get_closest_marker("admin")
+    return marker.kwargs.get("user", "admin") if marker else "demo"
 
 
 @pytest.fixture

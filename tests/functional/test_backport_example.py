@@ -33,7 +33,7 @@ def test_it_is_active_exactly_where_stock_heat_has_the_bug(own_heat, stock_heat,
         installed,
         source,
     )
-    heat, _ = own_heat(with_package(), PYTHONPATH=f"{SITE}:{installed}")
+    heat, _ = own_heat(with_package(two_argument_if=False), PYTHONPATH=f"{SITE}:{installed}")
 
     def run(*argv, on=heat):
         return commands.heat_fixes(*argv, PYTHONPATH=installed, **on.variables("demo"))

@@ -10,7 +10,6 @@ from heat_fixes.probes import Sandbox, runner
 from heat_fixes.probes import templates as t
 from heat_fixes.probes.wiring import addresses
 from tests import devstack
-from tests.cloud.cloud import FLAVOR, IMAGE
 from tests.cloud.heat import plugin_dir, running_heat, with_package
 from tests.functional import support as s
 from tests.functional.test_probes import probes_of
@@ -21,8 +20,7 @@ def results(heat, names):
 
     def result(name):
         probe = probes_of(name)[0]
-        sandbox = Sandbox(heat.connect("admin" if probe.needs_admin else "demo"), {"image": IMAGE, "flavor": FLAVOR})
-        return runner.run_one(name, probe, sandbox).result
+        return runner.run_one(name, probe, heat.sandbox_for(probe)).result
 
     with ThreadPoolExecutor(3) as pool:
         return dict(zip(names, pool.map(result, names)))
@@ -30,12 +28,15 @@ def results(heat, names):
 
 @pytest.mark.slow
 @pytest.mark.convergence
-@pytest.mark.parametrize("alone", discovery.installed())
-def test_each_fix_works_alone_and_its_neighbour_is_off(own_heat, alone):
-    names = list(discovery.installed())
+@pytest.mark.parametrize(
+    "alone", [pytest.param(name, marks=pytest.mark.if_needed(name)) for name in discovery.installed()]
+)
+def test_each_fix_works_alone_and_its_neighbour_is_off(heat, own_heat, alone):
+    names = [name for name in discovery.installed() if heat.needs(name)]
+    on = [alone, *discovery.installed()[alone].needs]
     before = names[names.index(alone) + 1 :] + names[: names.index(alone)]
-    neighbour = [name for name in before if not probes_of(name)[0].is_a_race][-1]
-    heat, _ = own_heat(with_package(**{name: name == alone for name in names}))
+    neighbour = [name for name in before if name not in on and not probes_of(name)[0].is_a_race][-1]
+    heat, _ = own_heat(with_package(**{name: name in on for name in names}))
     assert results(heat, [alone, neighbour]) == {alone: runner.HOLDS, neighbour: runner.FAILS}
 
 

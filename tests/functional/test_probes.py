@@ -6,6 +6,7 @@ import importlib
 import pytest
 
 from heat_fixes import discovery
+from tests.cloud.heat import OPERATOR
 
 
 def probes_of(name):
@@ -19,7 +20,10 @@ def cases():
             continue
         for probe in probes_of(name):
             marks = [] if probe.is_a_race else [pytest.mark.fixes(name)]
-            marks += [pytest.mark.convergence] * fix.convergence_only + [pytest.mark.admin] * probe.needs_admin
+            marks += [pytest.mark.convergence] * fix.convergence_only + [
+                pytest.mark.admin(user=OPERATOR)
+            ] * probe.needs_admin
+            marks.append(pytest.mark.if_needed(name))  # tests/releases.py runs the others too
             yield pytest.param(probe, id=f"{name}-{probe.check.__name__}", marks=marks)
 
 

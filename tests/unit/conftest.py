@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """The unit tests need no service. Those that ask for `registry` get Heat's, with the package loaded."""
 
+import contextlib
 import importlib.util
 
 import pytest
@@ -65,6 +66,26 @@ def bench(database, monkeypatch):
     from tests.unit.bench import Bench
 
     return Bench(monkeypatch)
+
+
+@pytest.fixture
+def carry(registry, monkeypatch):
+    """Return a function that gives a fix to the stand-ins, even on a Heat that has no need of it."""
+    from heat_fixes import composition, discovery, loader, stock, wrappers
+
+    def carry(name):
+        fix, classes = discovery.installed()[name], stock.classes()
+        if not loader.verdicts[name].is_installed:
+            cleanup.callback(wrappers.install(fix.wrappers))
+        mixins = {type_name: [mixin] for type_name, mixin in fix.mixins.items()}
+        edits = {type_name: list(each.items()) for type_name, each in fix.schemas.items()}
+        composed = composition.compose(mixins, edits)
+        stock.type_of(object)  # it remembers the stock classes
+        monkeypatch.setattr(stock, "classes", lambda: {**classes, **composed})
+        return fix
+
+    with contextlib.ExitStack() as cleanup:
+        yield carry
 
 
 @pytest.fixture

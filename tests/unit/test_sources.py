@@ -77,8 +77,8 @@ def test_a_fix_is_one_unit(registry, name):
     assert {module.split(".")[2] for module in modules_behind(name) if module.startswith("heat_fixes.fixes.")} == {name}
     assert [other for other in FIXES if name in other] == [name], "its files are those with its name in their paths"
     assert fix.probes == f"heat_fixes.probes.{name}:PROBES" and all(mixin.__doc__ for mixin in fix.mixins.values())
-    for tests in ("unit", "functional"):
-        assert (ROOT / f"tests/{tests}/fixes/test_{name}.py").exists()
+    assert (ROOT / f"tests/unit/fixes/test_{name}.py").exists()
+    assert (ROOT / f"tests/functional/fixes/test_{name}.py").exists() or fix.origin.change, "a backport's probe will do"
     assert f"(fixes/{name}.md)" in (ROOT / "docs/symptoms.md").read_text()
     assert f"Origin: {fix.origin}." in " ".join((ROOT / f"docs/fixes/{name}.md").read_text().split())
 

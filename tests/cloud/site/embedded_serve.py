@@ -28,6 +28,7 @@ import itertools  # noqa: E402
 import json  # noqa: E402
 import re  # noqa: E402
 import socketserver  # noqa: E402
+import time  # noqa: E402
 from pathlib import Path  # noqa: E402
 from urllib.parse import quote  # noqa: E402
 from wsgiref import simple_server  # noqa: E402
@@ -88,9 +89,31 @@ def forget_interfaces_with_their_guest():
     FakeDriver.destroy = destroy_and_forget
 
 
+def let_addresses_lag():
+    """A server with "settling" in its name shows its old addresses for five more seconds, as under a busy Nova."""
+    from nova.api.openstack.compute.views.servers import ViewBuilder
+
+    get_addresses = ViewBuilder._get_addresses
+    seen = {}  # for each server: what is shown, and since when that has been out of date
+
+    def lagging(builder, request, instance, *args, **kwargs):
+        addresses = get_addresses(builder, request, instance, *args, **kwargs)
+        if "settling" not in instance.display_name or not addresses:
+            return addresses
+        shown, since = seen.get(instance.uuid, (addresses, None))
+        since = since or time.monotonic()
+        if shown == addresses or time.monotonic() > since + 5:
+            shown, since = addresses, None
+        seen[instance.uuid] = shown, since
+        return shown
+
+    ViewBuilder._get_addresses = lagging
+
+
 def nova_application():
     from nova.wsgi.osapi_compute import application
 
+    let_addresses_lag()
     if without_broker():
         from nova import service
 
