@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: Apache-2.0
+"""An `if` with two arguments can be false in a resource.
+
+Symptom: a TypeError about 'ellipsis' fails the stack.
+Cause: Heat stands Ellipsis in for the missing argument, and then cannot copy the resource's definition.
+"""
+
+from __future__ import annotations
+
+import copy
+from typing import TYPE_CHECKING, Any, Callable, Iterator
+
+from heat_fixes import Case, Findings, Fix, Origin, stand_ins
+
+if TYPE_CHECKING:
+    from heat_fixes.cli.stored_stacks import StoredStack
+
+NO_ELSE = Case(
+    "differs",
+    "It has an `if` with two arguments. While that is false, stock Heat cannot update the stack. Give it a third.",
+    depends=True,
+)
+
+
+def _reduce(original: Callable[..., Any], macro: Any) -> Any:
+    if macro.parsed is Ellipsis:
+        return type(Ellipsis), ()
+    return original(macro)
+
+
+def _has_no_else(snippet: Any) -> bool:
+    if isinstance(snippet, dict):
+        arguments = snippet.get("if")
+        if len(snippet) == 1 and isinstance(arguments, list) and len(arguments) == 2:
+            return True
+        snippet = list(snippet.values())
+    return isinstance(snippet, list) and any(_has_no_else(item) for item in snippet)
+
+
+def _find_users(stack: StoredStack) -> Iterator[tuple[str, str]]:
+    for name, snippet in (stack.raw_template.template.get("resources") or {}).items():
+        if _has_no_else(snippet):
+            yield name, "no_else"
+
+
+def _cannot_copy() -> bool:
+    snippet = [{"if": [False, "unused"]}]
+    # Some releases already copy the definition when they make the resource.
+    return stand_ins.raises(TypeError, lambda: copy.deepcopy(stand_ins.resource("OS::Heat::Value", value=snippet).t))
+
+
+FIX = Fix(
+    "An `if` with two arguments can be false in a resource.",
+    origin=Origin("story 2011108", "f7eddbef8", first_release="23.0.0"),
+    wrappers={"heat.engine.function:Macro.__reduce__": _reduce},
+    requires=["heat.engine.function:Macro.parsed"],
+    needed=_cannot_copy,
+    findings=Findings({"no_else": NO_ELSE}, _find_users),
+    probes="heat_fixes.probes.two_argument_if:PROBES",
+)
