@@ -36,6 +36,7 @@ MODULES = [
     "heat.tests.test_convg_stack",
     "heat.tests.test_grouputils",
     "heat.tests.test_signal",
+    "heat.tests.test_stack_delete",
     "heat.tests.test_stack_resource",
     "heat.tests.test_stack_user",
 ]

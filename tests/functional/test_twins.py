@@ -9,7 +9,7 @@ from tests.twins.judge import Judge
 
 @pytest.mark.quick
 @pytest.mark.convergence
-@pytest.mark.parametrize("seed", [1, 3, 4])
+@pytest.mark.parametrize("seed", [4, 7052, 7053])
 @pytest.mark.needs("same_stack_names", "true_dry_run")
 def test_a_generated_history_shows_no_difference(cloud, stock_heat, heat, seed):
     project.public_network(cloud)

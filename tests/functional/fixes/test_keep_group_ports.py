@@ -80,7 +80,6 @@ def test_batch_create(sandbox, networks):
 
 
 @pytest.mark.fixes
-@pytest.mark.quick
 def test_scaling_by_signal_and_by_update(sandbox, networks):
     stack = sandbox.create(s.scaling_template(2), files=s.member_file(s.member(networks, with_server=False)))
     before = addresses(stack)
@@ -126,7 +125,6 @@ def test_ports_that_need_no_address(sandbox):
     assert survive(before, addresses(stack.update(parameters={"count": 2})))
 
 
-@pytest.mark.quick
 def test_outside_a_group_the_policy_still_replaces(sandbox, networks):
     resources = s.member(networks, with_server=False, floating=False)
     stack = sandbox.create(t.hot(nested=t.resource("member.yaml"), **resources), files=s.member_file(resources))

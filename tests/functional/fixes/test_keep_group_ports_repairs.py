@@ -57,7 +57,6 @@ def test_a_detached_port_is_attached_again(cloud, sandbox, networks):
 
 
 @pytest.mark.parametrize("pinned", [False, True])
-@pytest.mark.quick
 def test_a_port_whose_definition_changed_is_replaced(sandbox, networks, pinned):
     fixed = {"fixed_ips": [{"ip_address": "198.18.3.77"}]} if pinned else {}
     stack = s.create_group(sandbox, 1, s.member(networks, **fixed))
@@ -97,7 +96,6 @@ def test_a_server_in_error_that_nobody_has_noticed_does_not_stop_a_resize(cloud,
 
 
 @pytest.mark.parametrize("name, change", [("server", {"user_data": "new"}), ("renamed", {})])
-@pytest.mark.quick
 def test_a_new_server_gets_the_kept_port(sandbox, networks, name, change):
     stack = s.create_group(sandbox, 1, s.member(networks))
     before = addresses(stack)["group/0/port"]

@@ -47,7 +47,6 @@ def fail_twice(sandbox):
     return stack
 
 
-@pytest.mark.quick
 def test_an_edge_is_turned_round_while_its_target_is_replaced_and_the_update_fails(sandbox):
     fail_twice(sandbox).update(template(cidr="10.0.1.0/24")).delete()
 

@@ -201,7 +201,6 @@ def test_a_port_that_its_name_led_outside_stays_there(sandbox, name):
 
 
 @pytest.mark.fixes
-@pytest.mark.quick
 def test_replacing_the_network_replaces_the_port(sandbox, name):
     stack = sandbox.create(s.named_port(name))
     old = stack.ids()
@@ -260,7 +259,6 @@ def test_a_stack_from_before_the_install_whose_network_is_replaced(sandbox, made
 
 
 @pytest.mark.fixes
-@pytest.mark.quick
 def test_after_removal_nothing_is_replaced(sandbox, stock, name):
     template = t.hot(
         net=t.neutron("Net", name=name),

@@ -33,7 +33,6 @@ def test_no_change_a_rename_and_a_replacement(sandbox):
 
 
 @pytest.mark.fixes
-@pytest.mark.quick
 @pytest.mark.needs("keep_group_ports")
 def test_a_resize(sandbox, networks):
     stack = s.create_group(sandbox, 2, s.member(networks, with_server=False))
