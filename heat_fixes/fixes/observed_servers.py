@@ -24,9 +24,10 @@ class KnowsItsFlavor(resource.Resource):
     def parse_live_resource_data(self, resource_properties: Properties, resource_data: Any) -> dict[str, Any]:
         server, details = resource_data
         if "id" not in details["flavor"]:
+            # By name alone, since that may be another flavor's ID.
             # If the flavor has gone, this raises, and Heat leaves the server unobserved as before.
-            flavor_id = self.client_plugin().find_flavor_by_name_or_id(details["flavor"]["original_name"])
-            details = {**details, "flavor": {"id": flavor_id}}
+            flavor = self.client().flavors.find(name=details["flavor"]["original_name"])
+            details = {**details, "flavor": {"id": flavor.id}}
         return super().parse_live_resource_data(resource_properties, (server, details))
 
 
@@ -42,7 +43,7 @@ FIX = Fix(
     origin=Origin("story 2009753", "c6094856a", first_release="20.0.0"),
     mixins={"OS::Nova::Server": KnowsItsFlavor},
     requires=[
-        "heat.engine.clients.os.nova:NovaClientPlugin.find_flavor_by_name_or_id",
+        "novaclient.v2.flavors:FlavorManager.find",
         "heat.engine.resources.openstack.nova.server:Server._get_live_networks",
     ],
     needed=_needs_an_id,

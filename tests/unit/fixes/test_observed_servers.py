@@ -12,7 +12,7 @@ def test_its_id_as_in_the_stored_property(carry, flavor, seen):
 
     carry("observed_servers")
     server = stand_ins.resource("OS::Nova::Server", flavor="small")
-    server.client_plugin().find_flavor_by_name_or_id = "id of {}".format
+    server.client().flavors.find = lambda name: mock.Mock(id=f"id of {name}")
     server._get_live_networks = mock.Mock()
     details = {"flavor": flavor, "image": {"id": "image"}}
     assert server.parse_live_resource_data(server.properties, (None, details))["flavor"] == seen
