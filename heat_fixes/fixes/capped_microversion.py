@@ -22,7 +22,8 @@ FROM_THE_FUTURE = "2.9999"
 
 def _capped(original: Callable[..., Any], plugin: Any) -> Any:
     version = original(plugin)
-    if cfg.CONF.max_nova_api_microversion:  # the operator's choice stands
+    # The operator's choice stands, and Nova's legacy v2.0 endpoint has no microversion.
+    if cfg.CONF.max_nova_api_microversion or not version:
         return version
     return min(api_versions.get_api_version(version), novaclient.API_MAX_VERSION).get_string()
 
