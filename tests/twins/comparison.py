@@ -31,10 +31,14 @@ def differences(history, on_stock, on_package):
 
 
 def _rolls_only_by_name(history, step):
-    """A new name changes a group's definition, unlike stock Heat's get_resource. Spare members then oust old ones."""
+    """A new name changes a group's definition, unlike stock Heat's get_resource.
+
+    As for any such change, spare members then oust old ones, and a ResourceChain is replaced.
+    """
+    has_chain = any(node["type"] == "OS::Heat::ResourceChain" for _, node in references(history["files"], "type"))
     has_spares = any(node["min_in_service"] for _, node in references(history["files"], "min_in_service"))
     renames = any(path[0] == TOP and path[-1] in ("name", "by") for _, path, *_ in step.get("edits", ()))
-    return history["translated"] and has_spares and renames
+    return history["translated"] and (has_spares or has_chain) and renames
 
 
 def _unequal(stock, ours):
