@@ -56,6 +56,8 @@ class Cloud:
         return self.connect()
 
     def call(self, method, service, path, **request):
+        if service == "keystone":  # on threads and under load, it now and then refuses its own admin
+            request.update(status_code_retries=3, retriable_status_codes=[403])
         reply = self._admin.session.request(self.url(service, path), method, **request)
         return reply.json() if reply.content else None
 
