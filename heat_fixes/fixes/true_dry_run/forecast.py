@@ -40,6 +40,7 @@ REQUIRES = [
     "heat.engine.stack:Stack._get_best_existing_rsrc_db",
     "heat.engine.stack:Stack._previous_definition",
     "heat.engine.stack:Stack._resource_from_db_resource",
+    "heat.engine.stack:Stack._resources",
     "heat.engine.stack:Stack.db_active_resources_get",
     "heat.engine.stk_defn:StackDefinition._resource_data",
     "heat.engine.stk_defn:StackDefinition._resources",
@@ -184,7 +185,8 @@ class Forecast:
         try:
             old.properties = new.t.properties(old.properties_schema, old.context)
             old.update_policy = new.update_policy
-            template, retired = next_template.of(old, changed)
+            with self._without_dropped_resources():
+                template, retired = next_template.of(old, changed)
             updated = old._parse_nested_stack(current.name, template, old.child_params())
             updated.parameters.set_stack_id(current.identifier())
             updated.converge = old.converge
@@ -201,6 +203,16 @@ class Forecast:
         if child.keeps_its_resources():
             return predictions.SameMembers(old, doubts, updated.defn)
         return predictions.Updated(old, doubts, changed)
+
+    @contextlib.contextmanager
+    def _without_dropped_resources(self) -> Iterator[None]:
+        """A group searches its stack for its launch configuration. A worker's stack has only what the update keeps."""
+        resources = self.current.resources
+        self.current._resources = {name: each for name, each in resources.items() if name in self.updated}
+        try:
+            yield
+        finally:
+            self.current._resources = resources
 
     def _list_contents(self, old: Resource | None, new: Resource | None) -> None:
         """Add the nested stacks of a resource that is deleted, of one that is created, or of both."""

@@ -5,6 +5,7 @@ import pytest
 
 from heat_fixes.probes import templates as t
 from heat_fixes.probes.sandbox import CloudRefused
+from tests.cloud.cloud import FLAVOR, IMAGE
 from tests.cloud.heat import with_package
 from tests.functional import support as s
 from tests.functional.conftest import sandbox_on
@@ -65,6 +66,17 @@ def test_a_scaling_group_keeps_its_members_names(sandbox):
     before = stack.ids()
     (dropped,) = before.keys() - stack.update(parameters={"count": 1}).ids().keys()
     assert foretold == {"group": "updated", dropped.split("/")[1]: "deleted"}
+
+
+def test_an_instance_group_beside_resources_that_are_dropped(sandbox):
+    """The group looks for its launch configuration among all the resources of its stack."""
+    launch = t.resource("AWS::AutoScaling::LaunchConfiguration", ImageId=IMAGE, InstanceType=FLAVOR)
+    zones = {"AvailabilityZones": ["nova"]}
+    group = t.resource("OS::Heat::InstanceGroup", Size=0, LaunchConfigurationName=t.ref("launch"), **zones)
+    dropped = {f"dropped{number}": t.resource("OS::Heat::None") for number in range(9)}
+    stack = sandbox.create(t.hot(**dropped, launch=launch, group=group))
+    foretold = s.listed(stack.dry_run(t.hot(launch=launch, group=group)))
+    assert foretold == {"group": "updated", **dict.fromkeys(dropped, "deleted")}
 
 
 @pytest.mark.fixes
