@@ -62,7 +62,7 @@ class StackWriter:
         elif layout == "instances":
             self.instance_group(wiring)
         else:
-            files[MEMBER] = self.host({name: t.param(name) for name in wiring}, 0.5)
+            files[MEMBER] = self.host({name: t.param(name) for name in wiring}, 0.3)
             if layout == "nested":
                 self.top["nested"] = t.resource(MEMBER, ["interface"] * self.pins, **wiring)
             else:
@@ -164,6 +164,9 @@ class StackWriter:
             member = {key: value for key, value in self.port(wiring).items() if key != "depends_on"}
             del files[MEMBER]
         self.top["group"] = self.sized(kind, member, size)
+        if "server" in files.get(MEMBER, ()):  # servers take most of a run's time, so one spare has to do
+            for _, rolling in references([files.get(OUTER), self.top], "min_in_service"):
+                rolling["min_in_service"] = min(rolling["min_in_service"], 1)
         # On stock Heat, a floating IP in a member races with the router interface.
         self.top["group"]["depends_on"] = ["interface"] if "interface" in self.top else []
         if kind == SCALING_GROUP:

@@ -137,6 +137,11 @@ def neutron_application():
         return backref(name, **options)
 
     orm.backref = cheaper
+    from neutron.common import cache_utils
+
+    # Its policy looks up a network's owner, which never changes, again after five seconds.
+    region = cache_utils._get_memory_cache_region
+    cache_utils._get_memory_cache_region = lambda expiration_time=None: region(3600)
     return importlib.import_module(APPLICATION).application
 
 
