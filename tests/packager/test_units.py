@@ -14,6 +14,8 @@ from tests import commands
 from tests.cloud.install import uv
 
 pytestmark = pytest.mark.parametrize("fix", discovery.installed())
+# These take minutes, and test made-up fixes or the harness.
+OF_THE_FRAMEWORK = ["commands", "devstack", "loading", "twin_runs"]
 
 
 @pytest.fixture
@@ -22,12 +24,13 @@ def clone(tmp_path):
     return tmp_path / "clone"
 
 
-@pytest.fixture
-def python(tmp_path):
+@pytest.fixture(scope="module")
+def python(tmp_path_factory):
     """A Python that has Heat and pytest, and not this checkout's package."""
-    uv("venv", "--python", sys.executable, tmp_path / "venv")
-    uv("pip", "install", "--python", tmp_path / "venv", "openstack-heat==27.0.1", "pytest")
-    return tmp_path / "venv/bin/python"
+    venv = tmp_path_factory.mktemp("venv")
+    uv("venv", "--python", sys.executable, venv)
+    uv("pip", "install", "--python", venv, "openstack-heat==27.0.1", "pytest")
+    return venv / "bin/python"
 
 
 def run(directory, *argv):
@@ -43,8 +46,9 @@ def test_dropped(fix, clone, python, tmp_path):
     uv("build", "--wheel", clone, "--out-dir", tmp_path)
     (wheel,) = tmp_path.glob("*.whl")
     assert not [name for name in zipfile.ZipFile(wheel).namelist() if fix in name]
-    uv("pip", "install", "--python", python, "--no-deps", wheel)
-    for tests in (["tests/unit"], ["--collect-only", "tests/functional"]):
+    uv("pip", "install", "--python", python, "--no-deps", "--reinstall", wheel)
+    unit_tests = ["tests/unit", "-m", "not slow", *(f"--ignore=tests/unit/test_{name}.py" for name in OF_THE_FRAMEWORK)]
+    for tests in (unit_tests, ["--collect-only", "tests/functional"]):
         result = run(clone, python, "-m", "pytest", "-q", *tests)
         assert result.returncode == 0, result.stdout
 

@@ -5,6 +5,7 @@ import contextlib
 import importlib.util
 
 import pytest
+import sqlalchemy
 
 import tests.cloud.site.sitecustomize  # noqa: F401 (loopback only, from before Heat is imported)
 from tests import swallowed_errors
@@ -63,9 +64,12 @@ def database(registry, tmp_path_factory):
 @pytest.fixture
 def bench(database, monkeypatch):
     """Heat's real classes and database, with mocks for the clients of Neutron, Nova and Glance."""
+    from heat_fixes import compat
     from tests.unit.bench import Bench
 
-    return Bench(monkeypatch)
+    yield Bench(monkeypatch)
+    with compat.db_api.get_engine().begin() as connection:  # or each scan would read the stacks of all earlier tests
+        connection.execute(sqlalchemy.text("UPDATE stack SET deleted_at = CURRENT_TIMESTAMP"))
 
 
 @pytest.fixture

@@ -57,6 +57,7 @@ def meaning(group, nested):
         return type(error), str(error)
 
 
+@pytest.mark.slow
 def test_every_function_name_under_every_version(parse, versions):
     from heat.engine import environment
 

@@ -55,6 +55,7 @@ def test_names_give_the_same_order_as_references(parse):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("bench")
 def test_no_edge_closes_a_cycle_in_a_template_that_stock_heat_can_order(parse):
     from heat.common import exception
