@@ -130,7 +130,10 @@ def _can_detach(live_server: Any) -> bool:
 
 
 def _in_nova(port: Port, row: Row) -> Any:
-    return patience.ask(port.client_plugin("nova"), port.client("nova").servers.get, row.physical_id)
+    """Return a row's server as Nova has it, or None if it is gone."""
+    server = patience.ask(port.client_plugin("nova"), port.client("nova").servers.get, row.physical_id)
+    # For a moment after it has deleted a server, Nova still shows it.
+    return None if server is None or server.status == "DELETED" else server
 
 
 def _has_heirs(port: Port) -> bool:

@@ -86,6 +86,15 @@ def test_a_port_is_kept_only_if_its_next_holder_will_get_it(bench, status, name,
     assert is_kept(bench, bench.in_update(bench.find(top, "group/0/port"), t.hot(port=PORT, **{name: SERVER}))) is kept
 
 
+def test_a_server_that_nova_still_shows_as_deleted_has_let_go(bench):
+    """The update deletes the old server while the port is judged."""
+    top = group(bench, server=SERVER)
+    live = in_neutron(bench, device_id=bench.find(top, "group/0/server").resource_id)
+    in_nova(bench, "DELETED")
+    bench.neutron.show_port.side_effect = [{"port": live}, {"port": {**live, "device_id": ""}}]
+    assert is_kept(bench, bench.in_update(bench.find(top, "group/0/port"), t.hot(port=PORT, new=SERVER)))
+
+
 def test_a_detached_port_is_attached_again(bench):
     top = group(bench, server=SERVER)
     live, server = in_neutron(bench), bench.find(top, "group/0/server")
