@@ -55,6 +55,10 @@ WITHOUT = {
         "test_floatip_association|test_floating_ip_assoc_(delete|update)|test_(update_)?association|fipa",
         "their mocks cannot say where a floating IP leads",
     ),
+    "ports_after_server": (
+        "test_check_delete_complete_deletes_internal_ports",
+        "its mock keeps a deleted port on the server's record",
+    ),
     "true_addresses": (
         r"test_server_create(_with_image_id)?$|attribute_networks|without_ip_address|server_(check_)?snapshot",
         "they compare all of a server's data, or their mocks cannot list a port's floating IPs",
