@@ -5,6 +5,7 @@ from heat_fixes.probes import Probe, Sandbox, expect
 from heat_fixes.probes import templates as t
 
 COUNT = 6
+ROUNDS = 3  # stock Heat may get through one by luck
 
 
 def routes(sandbox: Sandbox) -> str:
@@ -14,13 +15,15 @@ def routes(sandbox: Sandbox) -> str:
     for number in range(COUNT):
         route = {"destination": f"203.0.113.{number}/32", "nexthop": "198.18.0.50"}
         extra[f"route{number}"] = t.neutron("ExtraRoute", "interface", router_id=t.ref("router"), **route)
-    stack = sandbox.create(t.hot(**base, **extra))
+    stack = sandbox.create(t.hot(**base))
     path = "/routers/" + stack.ids()["router"]
-    found = len(sandbox.neutron("GET", path)["router"]["routes"])
-    expect(found == COUNT, f"the router has {found} of {COUNT} routes")
-    stack.update(t.hot(**base))
-    left = len(sandbox.neutron("GET", path)["router"]["routes"])
-    expect(left == 0, f"{left} routes were left behind")
+    for _ in range(ROUNDS):
+        stack.update(t.hot(**base, **extra))
+        found = len(sandbox.neutron("GET", path)["router"]["routes"])
+        expect(found == COUNT, f"the router has {found} of {COUNT} routes")
+        stack.update(t.hot(**base))
+        left = len(sandbox.neutron("GET", path)["router"]["routes"])
+        expect(left == 0, f"{left} routes were left behind")
     return f"the router had all {COUNT} routes, and then none"
 
 
