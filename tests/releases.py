@@ -2,6 +2,7 @@
 """Run each fix's probes on each release of Heat, stock and with the package, and write docs/releases.md."""
 
 import argparse
+import collections
 import importlib
 import json
 import subprocess
@@ -53,6 +54,7 @@ may have patched some of the bugs itself: `heat-fixes status` speaks for the Hea
 On each release, the run also checks that the package has changed nothing in Heat but what its active fixes declare.
 
 """
+PATH = commands.REPOSITORY / "docs/releases.md"
 sandbox.TIMEOUT_MINUTES = 5
 
 
@@ -104,25 +106,35 @@ def column(cloud, environment, names):
 def table(columns, names):
     headings = ["<br>".join(filter(None, RELEASES[environment])) for environment in columns]
     rows = [["Fix", *headings], ["---"] * (len(columns) + 1)]
-    rows += [[f"[{name}](fixes/{name}.md)", *(cells[name] or "?" for cells in columns.values())] for name in names]
+    rows += [[f"[{name}](fixes/{name}.md)", *(cells.get(name) or "?" for cells in columns.values())] for name in names]
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
-def page(columns, names):
-    releases = [release for environment, (release, _, _) in RELEASES.items() if environment not in columns]
-    text = PAGE + table(columns, names)
-    if releases:
-        text += f"\nThe run left out Heat {', '.join(releases)}.\n"
-    if len(names) < len(discovery.installed()):
-        text += "\nThe run left out the fixes that have no row.\n"
-    return text
+def cells_on_page():
+    """Return the page's cells, by release and fix."""
+    lines = PATH.read_text().partition("| Fix |")[2].splitlines()
+    releases = [heading.partition("<br>")[0] for heading in lines[0].strip("| ").split(" | ")]
+    cells = collections.defaultdict(dict)
+    for line in lines[2:]:
+        link, *row = line.strip("| ").split(" | ")
+        name = link[1:].partition("]")[0]
+        for release, each in zip(releases, row):
+            cells[release][name] = each
+    return cells
+
+
+def write_page(columns):
+    """What a run has left out stays as it is."""
+    earlier = cells_on_page()
+    merged = {key: {**earlier[release], **columns.get(key, {})} for key, (release, _, _) in RELEASES.items()}
+    PATH.write_text(PAGE + table(merged, list(discovery.installed())))
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.releases", description=__doc__)
     parser.add_argument("--release", action="append", choices=RELEASES, help="only this one")
     parser.add_argument("--fix", action="append", choices=discovery.installed(), help="only this one")
-    parser.add_argument("--write", action="store_true", help="write the page even if the run is partial or fails")
+    parser.add_argument("--write", action="store_true", help="write its cells even if the run is partial or fails")
     args = parser.parse_args()
     names, columns, has_failed = args.fix or list(discovery.installed()), {}, False
     with running_cloud(full=True) as cloud:
@@ -132,7 +144,7 @@ def main():
             has_failed = has_failed or bool(problems)
     print(table(columns, names))
     if args.write or not (has_failed or args.release or args.fix):
-        (commands.REPOSITORY / "docs/releases.md").write_text(page(columns, names))
+        write_page(columns)
     return has_failed
 
 
