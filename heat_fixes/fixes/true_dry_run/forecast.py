@@ -109,6 +109,7 @@ class Forecast:
         stack = self.current
         if stack is None:
             return {}
+        stack.resources  # noqa: B018 (Heat builds them once, so that must happen before it is lent another definition)
         stack.ext_rsrcs_db = stack.db_active_resources_get() or {}
         rows = {}
         for row in stack.ext_rsrcs_db.values():

@@ -130,6 +130,23 @@ def test_after_a_failed_update(sandbox):
     assert s.listed(stack.dry_run(failing)) == {"failure": "replaced"}
 
 
+@pytest.mark.convergence
+def test_a_failed_update_left_a_nested_resource_with_an_older_template(sandbox):
+    def files(**resources):
+        return t.files(outer=t.hot(**resources), inner=t.hot(value=t.resource("OS::Heat::Value", value="x")))
+
+    healthy = files(inner=t.resource("inner.yaml"))
+    failing = files(
+        inner=t.resource("inner.yaml", "failure"),
+        failure=t.resource("OS::Heat::TestResource", fail=True),
+        unreached=t.resource("inner.yaml", "failure"),
+    )
+    stack = sandbox.create(t.hot(outer=t.resource("outer.yaml")), files=healthy)
+    assert stack.start_update(files=failing).settle()["stack_status"] == "UPDATE_FAILED"
+    foretold = s.listed(stack.dry_run(nested=True, files=healthy))
+    assert foretold == {"outer": "updated", "inner": "updated", "failure": "deleted", "unreached": "deleted"}
+
+
 def test_an_invalid_template_is_refused_as_on_stock_heat(sandbox, stock):
     stack = sandbox.create(t.hot(value=t.resource("OS::Heat::Value", value=1)))
     broken = t.hot(value=t.resource("OS::Heat::Value", unknown=1))
