@@ -2,6 +2,7 @@
 """Play a history in a new project, and note what each step did."""
 
 import dataclasses
+import re
 import time
 
 from heat_fixes.probes.sandbox import CloudRefused, call
@@ -33,6 +34,7 @@ class Player:
         self.files = history["files"]
         self.project = Project(package)
         self.records = Records(package, self.project.id)
+        self.engine_log = self._new_in_engine_logs()
         self.things = {}
 
     def play(self):
@@ -135,14 +137,26 @@ class Player:
         """Return the resources that it calls unchanged, or None if it is refused."""
         directory = self.package.cloud.directory
         calls = NewLines([directory / f"{name}.access" for name in ("neutron", "nova", "glance")], self.project.id)
+        earlier, meanwhile = _requests_in(self.engine_log), self._new_in_engine_logs()
         before = self.records.everything()
         try:
             listing = self._call("PUT", self.path + "/preview", body, show_nested=True)["resource_changes"]
         except CloudRefused:
             return None
         after = self.records.everything()
+        # A failed step's worker may sleep long before it tries again. What it then writes is not the dry run's.
+        if before != after and earlier & _requests_in(meanwhile):
+            self.records.wait_until_quiet()
+            return self._dry_run(body)
         self.faults += [f"the dry run wrote to the table {table}" for table in before if before[table] != after[table]]
         self.faults += [f"the dry run sent {line.split()[0]}" for line in calls.read() if not line.startswith("GET")]
         places = {(row["resource_identity"]["stack_id"], row["resource_name"]) for row in listing["unchanged"]}
         current = [each for each in self.records.resources() if "(replaced)" not in each.path and each.physical_id]
         return [each for each in current if (each.stack_id, each.name) in places]
+
+    def _new_in_engine_logs(self):
+        return NewLines({path for heat in self.engines for path in heat.logs()}, self.project.id)
+
+
+def _requests_in(log):
+    return set(re.findall(r"\[\S+ (req-\S+)", "\n".join(log.read())))
