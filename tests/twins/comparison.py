@@ -24,7 +24,8 @@ def differences(history, on_stock, on_package):
             yield Difference(number, "failure", f"{ours.status}: {ours.reason}", has_parted)
         elif stock.completed:
             texts = _unexplained(steps[number], unequal, parted, has_parted, ours)
-            if number and not has_parted and not _rolls_only_by_name(history, steps[number]):
+            went_alike = not has_parted and not _stock_failed_sooner(stock, ours)
+            if number and went_alike and not _rolls_only_by_name(history, steps[number]):
                 texts += _lost(previous, stock, ours)
             yield from (Difference(number, "wiring", text, has_parted) for text in texts)
         parted = {label for label, _ in unequal}
@@ -39,6 +40,12 @@ def _rolls_only_by_name(history, step):
     has_spares = any(node["min_in_service"] for _, node in references(history["files"], "min_in_service"))
     renames = any(path[0] == TOP and path[-1] in ("name", "by") for _, path, *_ in step.get("edits", ()))
     return history["translated"] and (has_spares or has_chain) and renames
+
+
+def _stock_failed_sooner(stock, ours):
+    """Only the package got to the planned failure. A rollback does not undo what a nested stack has replaced."""
+    planned = "resources.failure"
+    return stock.status == "ROLLBACK_COMPLETE" and planned not in stock.reason and planned in ours.reason
 
 
 def _unequal(stock, ours):

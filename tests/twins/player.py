@@ -54,7 +54,7 @@ class Player:
         except CloudRefused as refusal:
             status, reason = "REFUSED", str(refusal)
         else:
-            reason = "" if status.endswith("COMPLETE") else self._reason()
+            reason = self._reason(status)
         self.faults += [f"logged {line.partition('] ')[2]}" for line in log.read() if " ERROR heat_fixes " in line]
         resources = self.records.resources() if action != self._create or status != "REFUSED" else []
         kinds = ["port", *wiring.KINDS] if action == self._delete else wiring.kinds_in(self.history)
@@ -65,7 +65,11 @@ class Player:
         ids = {each.path: each.physical_id for each in resources}
         return Outcome(status, reason, heat is self.package, self.things, ids, self.faults)
 
-    def _reason(self):
+    def _reason(self, status):
+        if status == "ROLLBACK_COMPLETE":
+            return self.records.last_failure()
+        if status.endswith("COMPLETE"):
+            return ""
         failed = self.records.failed_stacks()
         return failed[0].status_reason if failed else self.records.top_stack().status_reason
 

@@ -70,6 +70,11 @@ class Records:
     def failed_stacks(self):
         return self.query("heat", f"SELECT status_reason FROM stack WHERE status = 'FAILED' AND id IN ({STACKS})")
 
+    def last_failure(self):
+        """Return why the top stack last failed, which a rollback leaves only in the events."""
+        statement = "SELECT * FROM event WHERE physical_resource_id = :stack AND resource_status = 'FAILED' ORDER BY id"
+        return self.query("heat", statement, stack=self.top_stack().id)[-1].resource_status_reason
+
     def resources(self):
         """Return the resources at any depth. A scaling group's members are numbered from the oldest."""
         by_stack = collections.defaultdict(list)

@@ -11,9 +11,9 @@ from tests.twins.wiring import Thing
 HISTORY = {"translated": False, "starts_on_stock": False, "files": {"top": {}}, "steps": [{"edits": []}]}
 
 
-def outcome(status="UPDATE_COMPLETE", port="a", faults=(), **facts):
+def outcome(status="UPDATE_COMPLETE", port="a", faults=(), reason="", **facts):
     things = {"port": Thing(port, "port", {"device": "server", "subnets": ["subnet"], **facts})}
-    return Outcome(status, "", True, things, {"port": port}, list(faults))
+    return Outcome(status, reason, True, things, {"port": port}, list(faults))
 
 
 def kinds(on_stock, on_package):
@@ -32,6 +32,12 @@ def test_what_counts_as_a_difference():
 def test_the_package_may_do_better():
     assert kinds(outcome("UPDATE_FAILED", device=None), outcome()) == []
     assert kinds(outcome(port="replaced"), outcome()) == []
+
+
+def test_what_stock_heat_keeps_only_by_failing_sooner_does_not_count():
+    ours = outcome("ROLLBACK_COMPLETE", port="replaced", reason="resources.failure: failed")
+    assert kinds(outcome("ROLLBACK_COMPLETE", reason="resources.port: Bad port request"), ours) == []
+    assert kinds(outcome("ROLLBACK_COMPLETE", reason=ours.reason), ours) == ["wiring"]
 
 
 def test_whatever_only_the_package_leaves_behind_is_a_difference():
