@@ -1,13 +1,16 @@
 # SPDX-License-Identifier: Apache-2.0
 """Start Debian's own Heat with its default plugin_dirs, and run the packaged `heat-fixes` against it."""
 
+import json
 import os
 from pathlib import Path
 
+from heat_fixes import discovery
 from tests import commands
-from tests.cloud.cloud import Cloud
-from tests.cloud.heat import running_heat
+from tests.cloud.cloud import FLAVOR, IMAGE, Cloud
+from tests.cloud.heat import OPERATOR, running_heat
 from tests.cloud.processes import exit_cleanly
+from tests.releases import probes_of
 
 
 def use_default_plugin_dirs(config):
@@ -15,11 +18,34 @@ def use_default_plugin_dirs(config):
     config.write_text("".join(line for line in lines if not line.startswith("plugin_dirs")))
 
 
+def write_clouds(heat):
+    users = {name: heat.cloud.credentials(name) for name in ("demo", "stranger", OPERATOR)}
+    users["colleague"] = heat.cloud.credentials("colleague", "demo")
+    clouds = {name: {"auth": auth, "orchestration_service_type": heat.service_type} for name, auth in users.items()}
+    path = heat.cloud.directory / "debian-clouds.yaml"
+    path.write_text(json.dumps({"clouds": clouds}))
+    return path
+
+
+def command_lines(heat):
+    """A member runs all the probes that a member can, and the operator the rest."""
+    server = ["--image", IMAGE, "--flavor", FLAVOR]
+    others = ["--second-user", "colleague", "--second-project", "stranger"]
+    for_admins = [name for name in discovery.installed() if any(probe.needs_admin for probe in probes_of(name))]
+    return [
+        ["status", "--config-file", heat.config],
+        ["verify", "--os-cloud", "demo", *server, *others],
+        ["verify", "--os-cloud", OPERATOR, *server, *for_admins],
+        ["scan", "--config-file", heat.config],
+    ]
+
+
 def main():
     cloud = Cloud(os.environ["EMBEDDED_CLOUD"])
     with running_heat(cloud, {}, prefix="/usr", etc=Path("/etc/heat"), edit=use_default_plugin_dirs) as heat:
-        for argv in (["status", "--config-file", heat.config], ["verify"], ["scan", "--config-file", heat.config]):
-            result = commands.run("/usr/bin/heat-fixes", *argv, cwd="/", **heat.variables())
+        clouds = write_clouds(heat)
+        for argv in command_lines(heat):
+            result = commands.run("/usr/bin/heat-fixes", *argv, cwd="/", OS_CLIENT_CONFIG_FILE=clouds)
             print(result.stderr, result.stdout, sep="")
             if result.returncode:
                 return result.returncode
