@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from heat.common import grouputils
 from heat.scaling import rolling_update
 
-from heat_fixes import stock
+from heat_fixes import runs, stock
 
 if TYPE_CHECKING:
     from heat_fixes.heat_classes import StackResource, Template
@@ -66,6 +66,8 @@ def _of_scaling_group(group: StackResource, type_name: str, changed: set[str]) -
     members = list(inspector.member_names(include_failed=True))
     target = min(group.get_size() or len(members), len(members))
     survivors = survivors_of_batches(members, target, policy[group.MAX_BATCH_SIZE], policy[in_service])
+    if group.properties.get("LaunchConfigurationName") == runs.UNKNOWN:
+        survivors = set()  # it is yet to be made, so Heat would find the old one, and the members would seem unchanged
     return Next(group._create_template(size, size), frozenset(members) - survivors)
 
 

@@ -80,6 +80,29 @@ def test_an_instance_group_beside_resources_that_are_dropped(sandbox):
 
 
 @pytest.mark.fixes
+@pytest.mark.admin  # without it, stock Heat cannot delete the instance's port
+@pytest.mark.parametrize("rolls", [True, False])
+def test_a_new_launch_configuration_reaches_the_members_only_in_a_rolling_update(sandbox, networks, rolls):
+    def template(user_data):
+        launch = t.resource("AWS::AutoScaling::LaunchConfiguration", ImageId=IMAGE, InstanceType=FLAVOR)
+        launch["properties"]["UserData"] = user_data
+        place = {"AvailabilityZones": ["nova"], "VPCZoneIdentifier": [networks["subnet"]]}
+        sizes = {"MinSize": 1, "MaxSize": 1}
+        group = t.resource("AWS::AutoScaling::AutoScalingGroup", **place, **sizes)
+        group["properties"]["LaunchConfigurationName"] = t.ref("launch")
+        group["update_policy"] = {"AutoScalingRollingUpdate": {"MaxBatchSize": 1}} if rolls else {}
+        return t.hot(launch=launch, group=group)
+
+    stack = sandbox.create(template("old"))
+    foretold = s.listed(stack.dry_run(template("new"), nested=True))
+    before = stack.ids()
+    after = stack.update(template("new")).ids()
+    replaced = {path.split("/")[-1]: "replaced" for path in before if before[path] != after[path]}
+    assert foretold == {"launch": "replaced", "group": "updated", **replaced}
+    assert len(replaced) == (1 if rolls else 0)
+
+
+@pytest.mark.fixes
 def test_a_nested_template_gains_a_template_resource(sandbox):
     value = t.resource("OS::Heat::Value", value="x")
     stack = sandbox.create(t.hot(outer=t.resource("outer.yaml")), files=t.files(outer=t.hot(old=value)))
