@@ -23,10 +23,13 @@ def differences(history, on_stock, on_package):
         if stock.completed and not ours.completed:
             yield Difference(number, "failure", f"{ours.status}: {ours.reason}", has_parted)
         elif stock.completed:
-            texts = _unexplained(steps[number], unequal, parted, has_parted, ours)
+            allowed = _spared(previous, stock, ours) if has_parted else set()
+            if number and _renames(history, steps[number]):
+                allowed |= _made_anew(previous, stock, ours)
+            texts = _unexplained(steps[number], unequal, parted, has_parted, ours, allowed)
             went_alike = not has_parted and not _stock_failed_sooner(stock, ours)
             if number and went_alike and not _rolls_only_by_name(history, steps[number]):
-                texts += _lost(previous, stock, ours)
+                texts += _lost(previous, stock, ours, allowed)
             yield from (Difference(number, "wiring", text, has_parted) for text in texts)
         parted = {label for label, _ in unequal}
 
@@ -38,14 +41,34 @@ def _rolls_only_by_name(history, step):
     """
     has_chain = any(node["type"] == "OS::Heat::ResourceChain" for _, node in references(history["files"], "type"))
     has_spares = any(node["min_in_service"] for _, node in references(history["files"], "min_in_service"))
-    renames = any(path[0] == TOP and path[-1] in ("name", "by") for _, path, *_ in step.get("edits", ()))
-    return history["translated"] and (has_spares or has_chain) and renames
+    return (has_spares or has_chain) and _renames(history, step)
+
+
+def _renames(history, step):
+    """Return whether a step changes a name that stock Heat's twin gets as get_resource."""
+    paths = [path for _, path, *_ in step.get("edits", ())]
+    return history["translated"] and any(path[0] == TOP and path[-1] in ("name", "by") for path in paths)
+
+
+def _made_anew(previous, stock, ours):
+    """Name what somebody deleted, and stock Heat's twin has not noticed, since its definition is unchanged there."""
+    before_on_stock, _ = previous
+    missing = {path for path, each in stock.ids.items() if each == before_on_stock.ids.get(path)} - set(stock.things)
+    return {(label, "exists") for label in missing if label in ours.things}
 
 
 def _stock_failed_sooner(stock, ours):
     """Only the package got to the planned failure. A rollback does not undo what a nested stack has replaced."""
     planned = "resources.failure"
     return stock.status == "ROLLBACK_COMPLETE" and planned not in stock.reason and planned in ours.reason
+
+
+def _spared(previous, stock, ours):
+    """Name the members' servers that only stock Heat replaced. They keep the state that somebody left them in."""
+    before_on_stock, before = previous
+    untouched = {label for label, thing in ours.things.items() if thing == before.things.get(label)}
+    replaced = {label for label in untouched if stock.ids.get(label) != before_on_stock.ids.get(label)}
+    return {(label, "status") for label in replaced if label.startswith("group/")}
 
 
 def _unequal(stock, ours):
@@ -62,11 +85,13 @@ def _unequal(stock, ours):
     return found
 
 
-def _unexplained(step, unequal, parted, has_parted, ours):
+def _unexplained(step, unequal, parted, has_parted, ours, allowed):
     texts = []
     for (label, fact), (theirs, mine) in unequal.items():
         if ours.status == "DELETE_COMPLETE":
             excused = fact != "exists" or not mine
+        elif (label, fact) in allowed:
+            excused = True
         elif "signal" in step and has_parted:
             excused = True  # it scales from the size that each twin has, and stock Heat does not count failed members
         else:
@@ -93,13 +118,17 @@ def _is_exception(step, has_parted, label, fact, theirs, mine):
     if (step.get("rollback") or has_parted) and not theirs:
         if fact == "device" or (fact == "exists" and label.startswith("port of ")):
             return True
+    # Stock Heat leaves that port without a server.
+    if (step.get("rollback") or has_parted) and label.startswith("port of None") and not mine:
+        return fact == "exists"
     # A port that is kept also keeps what somebody did to it.
     return label.startswith("group/") and fact == "name" and mine == "meddled"
 
 
-def _lost(previous, stock, ours):
+def _lost(previous, stock, ours, allowed):
     """Name what stock Heat kept and the package replaced."""
     before_on_stock, before = previous
     kept = [path for path, each in stock.ids.items() if each and each == before_on_stock.ids.get(path)]
     lost = [path for path in kept if path in before.ids and ours.ids.get(path) != before.ids[path]]
+    lost = [path for path in lost if (path, "exists") not in allowed]
     return [f"{path} is kept on stock Heat, and replaced with the package" for path in lost]

@@ -40,6 +40,37 @@ def test_what_stock_heat_keeps_only_by_failing_sooner_does_not_count():
     assert kinds(outcome("ROLLBACK_COMPLETE", reason=ours.reason), ours) == ["wiring"]
 
 
+def test_a_broken_member_stays_broken_where_only_the_port_bug_replaces_it():
+    def member(outcome, server, status):
+        things = {"group/0/server": Thing(server, "server", {"status": status})}
+        return Outcome(outcome, "", True, things, {"group/0/server": server}, [])
+
+    def differs(before, after):
+        on_stock = [member("UPDATE_FAILED", "a", before), member("UPDATE_COMPLETE", "b", "ACTIVE")]
+        on_package = [member("UPDATE_FAILED", "a", before), member("UPDATE_COMPLETE", "a", after)]
+        return bool(list(comparison.differences(HISTORY, on_stock, on_package)))
+
+    assert not differs("ERROR", "ERROR")
+    assert differs("ACTIVE", "ERROR")
+
+
+def test_stock_heat_may_leave_a_port_of_no_server_only_after_a_rollback():
+    history = {**HISTORY, "steps": [{"edits": [], "rollback": True}]}
+    tidy = [outcome("CREATE_COMPLETE"), outcome("ROLLBACK_COMPLETE")]
+    untidy = [outcome("CREATE_COMPLETE"), outcome("ROLLBACK_COMPLETE")]
+    untidy[1].things["port of None"] = Thing("b", "port", {})
+    assert not list(comparison.differences(history, untidy, tidy))
+    assert list(comparison.differences(HISTORY, untidy, tidy))
+
+
+def test_only_a_new_name_may_bring_back_what_somebody_deleted():
+    renaming = {**HISTORY, "translated": True, "steps": [{"edits": [["set", ["top", "net", "name"], "new"]]}]}
+    on_stock = [outcome(), Outcome("UPDATE_COMPLETE", "", False, {}, {"port": "a"}, [])]
+    on_package = [outcome(), outcome(port="b")]
+    assert not list(comparison.differences(renaming, on_stock, on_package))
+    assert list(comparison.differences(HISTORY, on_stock, on_package))
+
+
 def test_whatever_only_the_package_leaves_behind_is_a_difference():
     gone = Outcome("DELETE_COMPLETE", "", False, {}, {}, [])
     assert kinds(gone, outcome("DELETE_COMPLETE")) == ["wiring"]

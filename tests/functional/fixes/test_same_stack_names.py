@@ -322,6 +322,14 @@ def test_a_rename_while_neutron_will_not_answer_replaces_nothing(cloud, sandbox,
 
 
 @pytest.mark.fixes
+def test_a_rename_brings_back_a_port_that_somebody_deleted(sandbox, name):
+    stack = sandbox.create(s.named_port(name))
+    ids = stack.ids()
+    sandbox.neutron("DELETE", "/ports/" + ids["port"])
+    assert network_of_port(stack.update(parameters={"name": name + "-new"})) == ids["net"]
+
+
+@pytest.mark.fixes
 def test_a_rename_that_also_goes_over_to_get_resource_replaces_nothing(sandbox, name):
     stack = sandbox.create(s.named_port(name))
     by_reference = t.hot(port=t.neutron("Port", network=t.ref("net")), **t.private_network(name=name + "-new"))
