@@ -92,7 +92,8 @@ def preview(original: Callable[..., Listing], update: StackUpdate) -> Listing:
     with LOG.guard(current), contextlib.suppress(exception.NotSupported):
         request = current.context.cache(Request)
         # Without stored resources there is no data to give the new template.
-        if not request.as_stock and current.db_active_resources_get():
+        is_stored = any(each.id for each in current.values()) or current.db_active_resources_get()
+        if is_stored and not request.as_stock:
             _remember_lookups(current.context)
             with contextlib.ExitStack() as undo:
                 request.forecast = Forecast(Rehearsal(request.show_nested, undo), current, update.new_stack).run()

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
         Stack,
         StackDefinition,
         StackResource,
+        Template,
     )
 
 REQUIRES = [
@@ -37,6 +38,8 @@ REQUIRES = [
     "heat.engine.resource:Resource.preview_update",
     "heat.engine.resource:Resource.update_template_diff_properties",
     "heat.engine.resources.stack_resource:StackResource._parse_nested_stack",
+    "heat.engine.resources.stack_resource:StackResource._validate_nested_resources",
+    "heat.engine.stack:Stack._db_resources",
     "heat.engine.stack:Stack._get_best_existing_rsrc_db",
     "heat.engine.stack:Stack._previous_definition",
     "heat.engine.stack:Stack._resource_from_db_resource",
@@ -109,11 +112,13 @@ class Forecast:
         stack = self.current
         if stack is None:
             return {}
-        stack.resources  # noqa: B018 (Heat builds them once, so that must happen before it is lent another definition)
         stack.ext_rsrcs_db = stack.db_active_resources_get() or {}
         rows = {}
         for row in stack.ext_rsrcs_db.values():
             rows[row.name] = stack._get_best_existing_rsrc_db(row.name) if row.name in rows else row
+        if stack._db_resources is None and len(rows) == len(stack.ext_rsrcs_db):
+            stack._db_resources = dict(rows)  # or Heat would read them again
+        stack.resources  # noqa: B018 (Heat builds them once, so that must happen before it is lent another definition)
         return rows
 
     def _existing(self, name: str) -> Resource | None:
@@ -188,7 +193,7 @@ class Forecast:
             old.update_policy = new.update_policy
             with self._without_dropped_resources():
                 template, retired = next_template.of(old, changed)
-            updated = old._parse_nested_stack(current.name, template, old.child_params())
+            updated = _nested_stack(old, current.name, template)
             updated.parameters.set_stack_id(current.identifier())
             updated.converge = old.converge
             updated.resources  # noqa: B018 (raises if the template cannot be read with what is known)
@@ -225,8 +230,17 @@ class Forecast:
             # What it will hold cannot be listed if that depends on an unknown value.
             with contextlib.suppress(*UNREADABLE):
                 name = f"{new.stack.name}-{new.name}"
-                added = new._parse_nested_stack(name, new.child_template(), new.child_params())
+                added = _nested_stack(new, name, new.child_template())
                 self.nested.append(Forecast(self.rehearsal, None, added).run())
+
+
+def _nested_stack(parent: StackResource, name: str, template: Template) -> Stack:
+    """Heat would count the whole tree, by a query and an RPC, for a limit that validation has checked."""
+    parent._validate_nested_resources = lambda template: None
+    try:
+        return parent._parse_nested_stack(name, template, parent.child_params())
+    finally:
+        del parent._validate_nested_resources
 
 
 def _might_be_replaced(
