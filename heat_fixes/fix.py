@@ -8,6 +8,8 @@ import types
 from typing import TYPE_CHECKING, Any, Callable, Iterable, Mapping, Sequence, Tuple, TypeVar, Union
 
 if TYPE_CHECKING:
+    from oslo_config import cfg
+
     from heat_fixes.cli.stored_stacks import StoredStack
     from heat_fixes.heat_classes import Schema
 
@@ -93,6 +95,7 @@ class Fix:
     :param borrows: For each fix whose logic this one runs whatever that fix's switch says: what it runs, and when.
     :param findings: What `scan` reports.
     :param security: It fails closed: its guard refuses the request, and `status` fails if it is needed and not active.
+    :param options: Its settings in [heat_fixes] besides the switch, each named like the switch with a suffix.
     """
 
     summary: str
@@ -111,6 +114,7 @@ class Fix:
     borrows: Mapping[str, str] = dataclasses.field(default_factory=dict)
     findings: Findings | None = None
     security: bool = False
+    options: Sequence[cfg.Opt] = ()
 
     @property
     def types(self) -> list[str]:

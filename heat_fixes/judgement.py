@@ -77,7 +77,7 @@ def judge(name: str, fix: Fix | BaseException) -> Verdict:
     try:
         is_on = opts.is_on(name)
     except ValueError as error:
-        return Verdict(State.BROKEN, f"{error}. Set [heat_fixes] {name} to true or false.")
+        return Verdict(State.BROKEN, str(error))
     if not isinstance(fix, Fix):
         return Verdict(State.BROKEN, f"it cannot be imported: {describe(fix)}") if is_on else Verdict(State.OFF)
     if not is_on:

@@ -16,6 +16,7 @@ import testtools
 
 import tests.cloud.site.sitecustomize  # noqa: F401 (loopback only: Heat's test context points at server.test)
 from tests import swallowed_errors
+from tests.cloud.heat import switched_on
 
 PACKAGES = ["heat.tests.openstack.neutron", "heat.tests.autoscaling"]
 MODULES = [
@@ -33,12 +34,20 @@ MODULES = [
     # The core that our wrappers are around.
     "heat.tests.engine.service.test_stack_update",
     "heat.tests.engine.test_check_resource",
+    "heat.tests.engine.test_engine_worker",
+    "heat.tests.engine.test_sync_point",
+    "heat.tests.test_constraints",
     "heat.tests.test_convg_stack",
+    "heat.tests.test_environment",
     "heat.tests.test_grouputils",
+    "heat.tests.test_resource",
     "heat.tests.test_signal",
+    "heat.tests.test_stack",
     "heat.tests.test_stack_delete",
     "heat.tests.test_stack_resource",
+    "heat.tests.test_stack_update",
     "heat.tests.test_stack_user",
+    "heat.tests.test_validate",
 ]
 # The tests that run with one fix left out, and why. Each of these fixes has tests of its own on a real cloud.
 WITHOUT = {
@@ -94,6 +103,8 @@ def load_package(left_out):
 
     opts.register()
     cfg.CONF.set_default("plugin_dirs", [str(PLUGIN_DIR)])
+    for name in switched_on():
+        cfg.CONF.set_default(name, True, "heat_fixes")
     if left_out:
         cfg.CONF.set_default(left_out, False, "heat_fixes")
     resources.initialise()

@@ -47,6 +47,7 @@ may have patched some of the bugs itself: `heat-fixes status` speaks for the Hea
 | --- | --- | --- | --- |
 | fixed | needed | fail | hold |
 | race | needed | held this time | hold |
+| same | needed, for speed alone | hold | hold |
 | - | not needed, and installs nothing | hold | hold |
 | n/a | not needed, and installs nothing | cannot run | cannot run |
 | ? | | no verdict | |
@@ -77,6 +78,8 @@ def cell(name, state, on_stock, on_package):
         return None
     if key == (True, runner.HOLDS, runner.HOLDS) and all(each.is_a_race for each in probes_of(name)):
         return "race"
+    if key == (True, runner.HOLDS, runner.HOLDS) and all(each.only_checks_answers for each in probes_of(name)):
+        return "same"
     return CELLS.get(key)
 
 

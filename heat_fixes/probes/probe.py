@@ -33,6 +33,7 @@ class Probe:
     needs_stranger: bool = False  # `Sandbox.stranger`
     needs_extensions: Sequence[str] = ()  # Neutron's, by their aliases
     is_a_race: bool = False  # without the fix, it still holds some of the time
+    only_checks_answers: bool = False  # its fix only saves time, so it holds without the fix too
 
     def require(self, sandbox: Sandbox) -> None:
         """Raise ProbeSkipped for the first thing that is lacking."""

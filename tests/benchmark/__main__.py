@@ -12,8 +12,7 @@ from tests.cloud.processes import exit_cleanly
 from tests.cloud.services import running_cloud
 
 PARTS = {
-    "preview": overhead.previews,
-    "dry-run": overhead.dry_runs,
+    "small": overhead.small_stacks,
     "start": overhead.starts,
     "scan": scan.run,
 }

@@ -2,12 +2,14 @@
 """What the parts of the benchmark share."""
 
 import contextlib
+import os
 import re
 import time
 import uuid
 from pathlib import Path
 from typing import NamedTuple
 
+from heat_fixes import discovery
 from heat_fixes.probes import Sandbox
 from heat_fixes.probes import templates as t
 from tests.cloud.heat import running_heat
@@ -29,6 +31,23 @@ def cost(cloud, action):
     action()
     seconds, made = time.monotonic() - started, [after - each for after, each in zip(calls(), before)]
     return Cost(seconds, made[0], sum(made))
+
+
+def medians(cloud, actions, repeats):
+    """Run the actions in turns, and return the median cost of each."""
+    rounds = [[cost(cloud, action) for action in actions] for _ in range(repeats)]
+    return [sorted(side)[repeats // 2] for side in zip(*rounds)]
+
+
+def cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    in_user_mode, in_kernel_mode = map(int, fields[11:13])
+    return (in_user_mode + in_kernel_mode) / os.sysconf("SC_CLK_TCK")
+
+
+def quick_switches():
+    """Return the switches for a Heat that only builds what the others are measured on."""
+    return {name: True for name in discovery.installed() if name.startswith("fast_")}
 
 
 @contextlib.contextmanager

@@ -3,6 +3,7 @@
 
 import configparser
 import contextlib
+import os
 import subprocess
 import sys
 import tempfile
@@ -106,11 +107,16 @@ def with_package(settings=None, **switches):
     return {"DEFAULT": {"plugin_dirs": plugin_dir(), **(settings or {})}, "heat_fixes": switches}
 
 
+def switched_on():
+    """Return the switches of the fixes that FIXES_ON names, besides those that are on by default."""
+    return dict.fromkeys(os.environ.get("FIXES_ON", "").split(), True)
+
+
 @contextlib.contextmanager
 def running_pair(cloud, engines=1, settings=None):
     """Yield stock Heat and one with the package. They share a database, so either can update any stack."""
     with running_heat(cloud, {"DEFAULT": settings or {}}, name="stock", database="heat") as stock:
-        with running_heat(cloud, *[with_package(settings)] * engines, name="heat") as fixed:
+        with running_heat(cloud, *[with_package(settings, **switched_on())] * engines, name="heat") as fixed:
             yield stock, fixed
 
 

@@ -19,7 +19,7 @@ def cases():
         if not fix.default:
             continue
         for probe in probes_of(name):
-            marks = [] if probe.is_a_race else [pytest.mark.fixes(name)]
+            marks = [] if probe.is_a_race or probe.only_checks_answers else [pytest.mark.fixes(name)]
             marks += [pytest.mark.convergence] * fix.convergence_only + [
                 pytest.mark.admin(user=OPERATOR)
             ] * probe.needs_admin
