@@ -55,6 +55,8 @@ def start_traversal(
                 stack._worker_client = Pacer(stack, leaves)
                 graph.leaves = lambda: leaves[-1:]
 
+    if isinstance(stack._worker_client, Pacer):  # the last traversal failed before it started anything
+        stack._worker_client = stack._worker_client.client
     original(stack, before_any_worker_starts, *args, **kwargs)
 
 

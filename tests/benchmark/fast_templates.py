@@ -2,15 +2,14 @@
 """Preview, rehearse, create and update large stacks."""
 
 import functools
-from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from heat_fixes.probes import templates as t
 from tests.benchmark import measure
-from tests.cloud.heat import plugin_dir, with_package
+from tests.cloud.heat import with_package
 from tests.cloud.install import CACHE
-from tests.cloud.processes import say
+from tests.cloud.processes import SITE, say
 from tests.functional import support as s
 
 HEADER = ["Resources", "Stock, s", "Package, s", "Faster", "Stock, API calls", "Package, API calls"]
@@ -61,8 +60,7 @@ def previews(cloud):
 
 def dry_runs(cloud):
     # The legacy engine builds the stacks: convergence would take long over 2,000 resources.
-    plugins = f"{Path(__file__).with_name('builder_plugins')},{plugin_dir()}"
-    legacy = with_package({"convergence_engine": False, "plugin_dirs": plugins})
+    legacy = with_package({"convergence_engine": False})
     with measure.heats(cloud, {}, with_package(), legacy) as (stock, package, builder):
         rows = []
         for size, repeats in ((200, 3), (2000, 1)):
@@ -90,7 +88,9 @@ def workers(cloud):
         sandbox.create(values(size, "old")).update(values(size, "new"))
         return measure.cpu_seconds(sandbox.engine.pid) - before
 
-    with measure.heats(cloud, {}, with_package()) as sides:
+    # Stock Heat 27 would fail the update at its thousandth event.
+    unlimited = {"DEFAULT": {"plugin_dirs": SITE.with_name("plugins")}}
+    with measure.heats(cloud, unlimited, with_package()) as sides:
         for side in sides:
             create_and_update(side, 2)
         rows = []

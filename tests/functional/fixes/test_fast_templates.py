@@ -6,6 +6,11 @@ import pytest
 from heat_fixes.probes import Sandbox
 from heat_fixes.probes import templates as t
 from heat_fixes.probes.sandbox import CloudRefused
+from tests.cloud.heat import plugin_dir, running_heat
+from tests.cloud.processes import SITE
+from tests.functional import support as s
+
+VALUE, LIMIT = "OS::Heat::Value", "Maximum number of threads reached"
 
 
 def ports(network):
@@ -37,3 +42,15 @@ def test_a_preview_is_stock_heats(sandbox, stock):
         return {row["resource_name"]: (row["properties"], row["attributes"], set(row["required_by"])) for row in rows}
 
     assert preview(sandbox) == preview(stock)
+
+
+@pytest.mark.fixes
+def test_a_stack_outlives_more_events_than_it_may_have_threads(request, cloud):
+    directories = [str(SITE.with_name("plugins")), *([] if request.config.getoption("--stock") else [plugin_dir()])]
+    with running_heat(cloud, {"DEFAULT": {"plugin_dirs": ",".join(directories)}}, THREAD_LIMIT="20") as heat:
+        stack = heat.sandbox().create(t.hot(parameters={"text": "0"}, value=t.resource(VALUE, value=t.param("text"))))
+        for number in range(1, 8):
+            stack.start_update(parameters={"text": str(number)})
+            # Stock Heat leaves the stack in progress for good.
+            s.eventually(lambda: LIMIT in heat.log() or stack.show()["stack_status"] == "UPDATE_COMPLETE")
+            assert LIMIT not in heat.log()

@@ -23,9 +23,9 @@ def run(bench, carry, monkeypatch):
     monkeypatch.setattr(fast_start, "time", clock)
     monkeypatch.setattr(stacks, "time" if hasattr(stacks, "time") else "eventlet", clock)
 
-    def run(worker, **others):
+    def run(worker, after_a_failure=False):
         values = {f"v{i}": t.resource("OS::Heat::Value", value=i) for i in range(8)}
-        stack = bench.create(t.hot(**values, **others))
+        stack = bench.create(t.hot(**values))
         stack.current_traversal, stack.converge, started = "traversal", True, {}
 
         def cast(client, context, message, **_):
@@ -36,6 +36,10 @@ def run(bench, carry, monkeypatch):
 
         monkeypatch.setattr(worker_client.WorkerClient, "cast", cast)
         monkeypatch.setattr(stack, "store", lambda: stack.id)
+        if after_a_failure:
+            with mock.patch("heat.engine.sync_point.create", side_effect=OSError), pytest.raises(OSError):
+                with mock.patch.object(stack, "mark_failed"):
+                    stack._converge_create_or_update()
         stack._converge_create_or_update()
         assert set(started) == {stack[name].id for name in values}
         return list(started.values())
@@ -53,6 +57,10 @@ def finish(stack, leaf):
 
 def test_quick_leaves_do_not_wait(run):
     assert run(finish) == [0] * 8
+
+
+def test_a_rollback_after_a_traversal_that_started_nothing(run):
+    assert run(finish, after_a_failure=True) == [0] * 8
 
 
 def test_slow_leaves_beyond_the_limit_keep_heats_pace(run):

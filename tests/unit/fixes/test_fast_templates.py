@@ -6,6 +6,7 @@ import copy
 import gc
 import random
 import re
+import threading
 import weakref
 from unittest import mock
 
@@ -260,3 +261,20 @@ def test_a_heat_that_seeks_other_types_does_not_get_the_fix(registry, monkeypatc
     monkeypatch.setattr(implicit_edges, "SOUGHT", implicit_edges.SOUGHT[:-1])
     with pytest.raises(LookupError, match="OS::Neutron::Subnet"):
         implicit_edges.each_resource_is_asked()
+
+
+def test_only_finished_threads_leave_their_group(registry):
+    from heat.engine import service
+
+    release = threading.Event()
+    finished, running = threading.Thread(target=int), threading.Thread(target=release.wait)
+    finished.start()
+    finished.join()
+    running.start()
+    manager = service.ThreadGroupManager()
+    group = manager.groups["stack"] = mock.MagicMock(threads=[finished, running])
+    try:
+        manager.start("stack", int)
+    finally:
+        release.set()
+    assert group.threads == [running]
