@@ -4,6 +4,8 @@
 from __future__ import annotations
 
 import contextlib
+import logging
+import re
 from typing import TYPE_CHECKING, Iterator, Union
 
 from oslo_log import log
@@ -12,11 +14,12 @@ from heat_fixes import discovery
 from heat_fixes.fix import Fix
 
 if TYPE_CHECKING:
-    from heat_fixes.heat_classes import RequestContext, Resource, Stack
+    from heat_fixes.heat_classes import RequestContext, Resource, Stack, StackRow
 
-    Subject = Union[Resource, Stack, RequestContext]  # the last, where a request has no stack yet
+    Subject = Union[Resource, Stack, StackRow, RequestContext]  # the last, where a request has no stack yet
 
 LOG = log.getLogger("heat_fixes")
+UUID = re.compile("[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class MessageWithheld(Exception):
@@ -35,15 +38,23 @@ class FixLog:
 
     def changed(self, subject: Subject, outcome: str) -> None:
         """Say what the fix did. Name properties, never their values: hidden parameters are resolved by now."""
-        LOG.info("%s: %s: %s", self.fix, _describe(subject), outcome)
+        self._say(logging.INFO, subject, outcome)
 
     def declined(self, subject: Subject, reason: str) -> None:
         """Say why the fix left to stock Heat a case that it normally handles."""
-        LOG.info("%s: %s: as on stock Heat, because %s", self.fix, _describe(subject), reason)
+        self._say(logging.INFO, subject, f"as on stock Heat, because {reason}")
 
     def unsure(self, subject: Subject, outcome: str) -> None:
         """Say what the fix did because the cloud would not answer."""
-        LOG.warning("%s: %s: %s, because the cloud did not answer", self.fix, _describe(subject), outcome)
+        self._say(logging.WARNING, subject, f"{outcome}, because the cloud did not answer")
+
+    def _say(self, level: int, subject: Subject, text: str) -> None:
+        """Heat goes through some methods several times in one step, with the same object."""
+        line = one_line(f"{self.fix}: {_describe(subject)}: {text}")
+        said = vars(subject).setdefault("heat_fixes_said", set())
+        if line not in said:
+            said.add(line)
+            LOG.log(level, "%s", line)
 
     @contextlib.contextmanager
     def guard(self, subject: Subject, fallback: str = "going on as stock Heat") -> Iterator[None]:
@@ -59,14 +70,34 @@ class FixLog:
             outcome = "refusing the request" if fails_closed else fallback
             cause = type(error).__name__
             withheld = MessageWithheld(cause).with_traceback(error.__traceback__)
-            LOG.error("%s: %s: %s after %s", self.fix, _describe(subject), outcome, cause, exc_info=withheld)
+            where = one_line(_describe(subject))
+            LOG.error("%s: %s: %s after %s", self.fix, where, outcome, cause, exc_info=withheld)
             if fails_closed:
                 raise CheckFailed(f"{self.fix} could not check this request. The engine's log says why.") from None
 
 
 def _describe(subject: Subject) -> str:
     if hasattr(subject, "stack"):
-        return f"{_describe(subject.stack)}, resource {subject.name}"
+        # Some physical IDs are made of properties, as a key pair's is of its name.
+        ids = " ".join(UUID.findall(str(subject.resource_id)))
+        place = _describe_stack(subject.stack, subject.root_stack_id)
+        return f"{place}, resource {subject.name}" + (f" [{ids}]" if ids else "")
     if not hasattr(subject, "name"):
-        return f"request {subject.request_id}"
-    return f"stack {subject.name} [{subject.id}]"
+        return f"project {subject.project_id}, request {subject.request_id}"
+    return _describe_stack(subject, None)
+
+
+def _describe_stack(stack: Stack | StackRow, top_id: str | None) -> str:
+    is_row = not hasattr(stack, "tenant_id")
+    project = getattr(stack, "tenant" if is_row else "tenant_id", None)
+    if not getattr(stack, "owner_id", None):
+        return f"project {project}, top stack {stack.name} [{stack.id}]"
+    if not top_id:
+        with contextlib.suppress(Exception):  # the line may be about a failure of the database
+            top_id = stack.get_root_id(stack.obj_context, stack.id) if is_row else stack.root_stack_id()
+    return f"project {project}, top stack [{top_id}], stack {stack.name} [{stack.id}]"
+
+
+def one_line(text: str) -> str:
+    """A resource's name is its user's text, and could forge a line of its own."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

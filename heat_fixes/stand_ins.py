@@ -54,7 +54,8 @@ def context_without_database(**attributes: Any) -> Iterator[Any]:
 def registry() -> Iterator[None]:
     """Lend Heat an empty registry. While the real one is being filled, each Stack would start to fill it again."""
     lent = resources._environment or environment.Environment({}, user_env=False)
-    with mock.patch.object(resources, "_environment", lent):
+    # Registering a stand-in's type would repeat Heat's warning that it is deprecated.
+    with mock.patch.object(resources, "_environment", lent), mock.patch.object(environment, "LOG"):
         yield
 
 

@@ -13,6 +13,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Iterator, Mapping
 
 from heat.engine import resource, template
+from heat.objects import stack as stack_objects
 
 from heat_fixes import Fix, FixLog, Origin, runs, stand_ins
 from heat_fixes.helpers import groups
@@ -73,9 +74,14 @@ def _relabelled(group: resource.Resource, nested: Template) -> Template:
         if runs.is_real(group.stack):
             LOG.declined(group, f"its members' data would be parsed differently under {version}")
         return nested
-    if runs.is_real(group.stack):
+    if runs.is_real(group.stack) and _present_label(group) != version:
         LOG.changed(group, f"its nested stack is labelled {version}")
     return template.Template({**nested.t, key: version}, files=nested.files, env=nested.env)
+
+
+def _present_label(group: resource.Resource) -> str | None:
+    row = group.resource_id and stack_objects.Stack.get_by_id(group.context, group.resource_id)
+    return row.raw_template.template.get(VERSION) if row else None
 
 
 def _label_ignores_the_parent() -> bool:

@@ -75,13 +75,19 @@ def add_prerequisites(
         for name in sorted(needs.of(member.name) - {each.name for each in graph.requires(member)}):
             behind = reachable(stack[name], successors)
             if member in behind or waits_for_a_guest(index, behind - reachable(member, successors)):
-                if runs.is_real(stack):
+                if _is_news(stack, member, stack[name]):
                     log.declined(member, f"waiting for {name} could block the stack")
             else:
                 add_edge(graph, member, stack[name])
-                added.append(name)
-        if added and runs.is_real(stack):
+                if _is_news(stack, member, stack[name]):
+                    added.append(name)
+        if added:
             log.changed(member, "waits for " + ", ".join(added))
+
+
+def _is_news(stack: Stack, *ends: Resource) -> bool:
+    """Each update adds the edges again. One is worth a line when a resource at its end is yet to be created."""
+    return runs.is_real(stack) and any(each.action == each.INIT for each in ends)
 
 
 def waits_for_a_guest(index: TemplateIndex, resources: Iterable[Resource]) -> bool:

@@ -4,9 +4,9 @@
 from __future__ import annotations
 
 import functools
-import types
 from typing import TYPE_CHECKING, Any, Callable, Dict
 
+from heat.objects import stack as stack_objects
 from heat.rpc import api as rpc_api
 
 from heat_fixes import FixLog
@@ -21,6 +21,7 @@ Member = Dict[str, Any]  # a resource as Heat's API lists it
 
 LOG = FixLog("keep_group_ports")
 REQUIRES = [
+    "heat.common.grouputils:GroupInspector._context",
     "heat.common.grouputils:GroupInspector._identity",
     "heat.common.grouputils:GroupInspector._member_data",
     database,
@@ -32,14 +33,15 @@ def count_sound_members(original: Callable[..., list[Member]], inspector: GroupI
     is_fresh = inspector._member_data is None
     members = original(inspector)
     if is_fresh and any(each[rpc_api.RES_STATUS] == "FAILED" for each in members):
-        group = types.SimpleNamespace(name=inspector._identity["stack_name"], id=inspector._identity["stack_id"])
-        with LOG.guard(group):
-            sound = only_hit_by_port_bug(group.id)
+        context, stack_id = inspector._context, inspector._identity["stack_id"]
+        with LOG.guard(context):
+            sound = only_hit_by_port_bug(stack_id)
             for member in members:
                 if member[rpc_api.RES_NAME] in sound:
                     member[rpc_api.RES_STATUS] = "COMPLETE"
             if sound:
                 members.sort(key=functools.partial(_first_to_go, sound))
+                group = stack_objects.Stack.get_by_id(context, stack_id)
                 LOG.changed(group, f"counts {len(sound)} members that only the port bug marked as failed")
     return members
 

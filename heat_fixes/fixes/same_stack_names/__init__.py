@@ -48,8 +48,9 @@ class KnowsOwnNames(edges.GivesNames):
     @passive
     def _prepare_update_props(self, after: ResourceDefinition, before: ResourceDefinition) -> Any:
         with LOG.guard(self):
+            known = own_names.written_in(self, before)
             self._ids, before = own_names.ids_across_update(self, after, before)
-            _log_use(self, self._ids)
+            _log_use(self, self._ids.keys() - known)
         return super()._prepare_update_props(after, before)
 
     def translation_rules(self, properties: Properties) -> Any:

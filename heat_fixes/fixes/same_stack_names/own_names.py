@@ -26,6 +26,10 @@ def given_by(resource: Resource) -> set[Name]:
     return {*_beside(resource), *_above(resource)}
 
 
+def written_in(resource: Resource, definition: ResourceDefinition) -> set[Name]:
+    return {name for _, name in _names(resource, references.raw_properties(definition))}
+
+
 def ids(resource: Resource) -> dict[Name, str]:
     found = {}
     for name, named in _above(resource).items():

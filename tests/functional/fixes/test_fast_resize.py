@@ -124,7 +124,7 @@ def test_only_the_member_with_something_unhealthy_is_updated(heat, sandbox):
     old = stack.ids()["group/1/inner/secret"]
     s.mark_unhealthy(stack, "group/1/inner/secret")
     assert updated(stack.update(group(3))) == ["1"] and stack.ids()["group/1/inner/secret"] != old
-    assert s.logged(heat, stack, "resource 1: as on stock Heat, because secret is CHECK_FAILED")
+    assert s.logged(heat, stack, f"[{stack.ids()['group/1']}]: as on stock Heat, because secret is CHECK_FAILED")
 
 
 @pytest.mark.parametrize("case", ["port", "wait handle", "scaling group"])

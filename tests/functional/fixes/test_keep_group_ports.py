@@ -24,8 +24,9 @@ def test_the_report(cloud, heat, sandbox, networks):
     assert all(port["device_id"] and port["floating_ips"] for port in after.values())
     writes = [path for method, path, *_ in cloud.calls("neutron")[calls:] if method != "GET"]
     assert writes and not [path for path in writes for port in before.values() if port["id"] in path]
-    kept = [line for line in heat.log().splitlines() if stack.name in line and "keep_group_ports" in line]
-    assert len(kept) == 3 and all("resource port: kept" in line for line in kept)
+    top = f"keep_group_ports: project {sandbox.access.project_id}, top stack [{stack.show()['id']}]"
+    assert len(s.logged(heat, stack, top)) == 3
+    assert all(s.logged(heat, stack, f"resource port [{port['id']}]: kept") for port in before.values())
 
 
 @pytest.mark.fixes
