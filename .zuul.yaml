@@ -28,9 +28,20 @@
             DEFAULT:
               convergence_engine: false
 
+- job:
+    name: heat-fixes-functional
+    parent: heat-functional
+    description: Run Heat's own functional tests on an engine with heat-fixes.
+    required-projects:
+      - x/heat-fixes
+    vars:
+      devstack_plugins:
+        heat-fixes: https://opendev.org/x/heat-fixes
+
 - project:
     check:
       jobs: &jobs
+        - heat-fixes-functional
         - heat-fixes-verify
         - heat-fixes-verify-legacy
     gate:

@@ -20,7 +20,10 @@ function heat_fixes_is_in_plugin_dirs {
 }
 
 function heat_fixes_configure {
-    local variable switch status=0
+    local variable switch report status=0
+    for variable in "${!HEAT_FIX_@}" "${!HEATFIXES_@}"; do
+        die $LINENO "$variable is ignored. The variables of heat-fixes start with HEAT_FIXES_."
+    done
     if ! heat_fixes_is_in_plugin_dirs; then
         iniset "$HEAT_CONF" DEFAULT plugin_dirs "$(heat_fixes_plugin_dirs),$("$HEAT_BIN_DIR/heat-fixes" plugin-dir)"
     fi
@@ -33,6 +36,15 @@ function heat_fixes_configure {
     "$HEAT_BIN_DIR/heat-fixes" status --config-file "$HEAT_CONF" || status=$?
     if ((status > 1)); then
         die $LINENO "heat-engine would not load heat-fixes as configured; see the table above."
+    fi
+    if ((status == 1)); then
+        report=$("$HEAT_BIN_DIR/heat-fixes" status --json --config-file "$HEAT_CONF") || true
+        for variable in "${!HEAT_FIXES_@}"; do
+            switch=${variable#HEAT_FIXES_}
+            if [[ $report == *"\"[heat_fixes] ${switch,,}\""* ]]; then
+                die $LINENO "$variable names no switch of heat-fixes; the table above has the nearest."
+            fi
+        done
     fi
 }
 

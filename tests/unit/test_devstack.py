@@ -48,6 +48,8 @@ def test_the_default_list_is_heats(registry):
     [
         ("stack post-config", {"DEVSTACK_PLUGINS": ",heat-fixes,octavia,heat"}, "after 'enable_plugin heat'"),
         ("stack post-config", {**SWITCHES, "HEAT_FIXES_SHOUT": "perhaps"}, "would not load"),
+        ("stack post-config", {**SWITCHES, "HEAT_FIXES_SHOOT": "True"}, "HEAT_FIXES_SHOOT names no switch"),
+        ("stack post-config", {"HEAT_FIX_SHOUT": "True"}, "HEAT_FIX_SHOUT is ignored"),
         ("stack extra", {}, "plugin_dirs was overwritten"),
     ],
 )
@@ -76,3 +78,9 @@ def test_what_devstack_and_zuul_look_for():
     assert (
         "'heat-fixes', 'verify'" in yaml.safe_load((root / job["run"]).read_text())[-1]["tasks"][0]["command"]["argv"]
     )
+
+
+def test_one_job_runs_heats_own_tests_with_the_plugin():
+    *jobs, project = yaml.safe_load((commands.REPOSITORY / ".zuul.yaml").read_text())
+    (job,) = [each["job"] for each in jobs if each["job"]["parent"] == "heat-functional" and "run" not in each["job"]]
+    assert "heat-fixes" in job["vars"]["devstack_plugins"] and job["name"] in project["project"]["gate"]["jobs"]
