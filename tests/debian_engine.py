@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 """Start Debian's own Heat with its default plugin_dirs, and run the packaged `heat-fixes` against it."""
 
-import json
 import os
 from pathlib import Path
 
@@ -16,15 +15,6 @@ from tests.releases import probes_of
 def use_default_plugin_dirs(config):
     lines = config.read_text().splitlines(keepends=True)
     config.write_text("".join(line for line in lines if not line.startswith("plugin_dirs")))
-
-
-def write_clouds(heat):
-    users = {name: heat.cloud.credentials(name) for name in ("demo", "stranger", OPERATOR)}
-    users["colleague"] = heat.cloud.credentials("colleague", "demo")
-    clouds = {name: {"auth": auth, "orchestration_service_type": heat.service_type} for name, auth in users.items()}
-    path = heat.cloud.directory / "debian-clouds.yaml"
-    path.write_text(json.dumps({"clouds": clouds}))
-    return path
 
 
 def command_lines(heat):
@@ -43,7 +33,7 @@ def command_lines(heat):
 def main():
     cloud = Cloud(os.environ["EMBEDDED_CLOUD"])
     with running_heat(cloud, {}, prefix="/usr", etc=Path("/etc/heat"), edit=use_default_plugin_dirs) as heat:
-        clouds = write_clouds(heat)
+        clouds = heat.write_clouds(cloud.directory / "debian-clouds.yaml")
         for argv in command_lines(heat):
             result = commands.run("/usr/bin/heat-fixes", *argv, cwd="/", OS_CLIENT_CONFIG_FILE=clouds)
             print(result.stderr, result.stdout, sep="")

@@ -4,21 +4,22 @@
 from __future__ import annotations
 
 import argparse
+import collections
 import dataclasses
 import importlib
 import json
 import sys
 import textwrap
-from typing import Any
+import time
 
-import openstack
 import prettytable
-import yaml
 
 from heat_fixes import Fix, discovery
+from heat_fixes.cli import preflight
 from heat_fixes.cli.errors import CommandError
 from heat_fixes.probes import Probe, runner
-from heat_fixes.probes.sandbox import CloudRefused, call
+
+NO_PROBE = "it has no probe"
 
 
 def run(args: argparse.Namespace) -> int:
@@ -26,12 +27,20 @@ def run(args: argparse.Namespace) -> int:
     if bool(args.image) != bool(args.flavor):
         raise CommandError("a server takes both --image and --flavor")
     server = {"image": args.image, "flavor": args.flavor} if args.image else None
-    connection = _connect(args.os_cloud)
-    colleague = _connect(args.second_user) if args.second_user else None
-    stranger = _connect(args.second_project) if args.second_project else None
-    _progress(f"Running {len(probes)} probes; each creates small stacks and deletes them")
+    timeout, started = getattr(args, "timeout", None), time.monotonic()
+
+    def time_left() -> float | None:
+        return None if timeout is None else max(0, started + timeout - time.monotonic())
+
+    connection = preflight.connect(args.os_cloud, timeout)
+    colleague = preflight.connect(args.second_user, timeout) if args.second_user else None
+    stranger = preflight.connect(args.second_project, timeout) if args.second_project else None
+    if server:
+        preflight.check_server(connection, server)
     try:
-        outcomes = runner.run(probes, connection, _progress, server, colleague, stranger)
+        preflight.check_that_a_stack_can_be_made(connection, time_left())
+        _progress(f"Running {len(probes)} probes; each creates small stacks and deletes them")
+        outcomes = runner.run(probes, connection, _progress, server, colleague, stranger, time_left())
         interrupted = False
     except runner.Interrupted as interruption:
         outcomes, interrupted = interruption.outcomes, True
@@ -41,14 +50,25 @@ def run(args: argparse.Namespace) -> int:
     if interrupted:
         return 130
 
+    skipped = [each for each in outcomes + left_out if each.result == runner.SKIPPED and not _is_unwanted(each)]
     outcomes += left_out
     print(json.dumps({"probes": [dataclasses.asdict(each) for each in outcomes]}) if args.json else _table(outcomes))
-    results = {outcome.result for outcome in outcomes}
-    if runner.FAILS in results:
+    results = collections.Counter(outcome.result for outcome in outcomes)
+    if results[runner.FAILS]:
         return 1
-    if runner.HOLDS not in results:
+    if not results[runner.HOLDS]:
         raise CommandError("no probe could run; each one's reason is above")
-    return 1 if runner.ERROR in results else 0
+    if results[runner.ERROR]:
+        raise CommandError(f"{results[runner.ERROR]} probes have no verdict; each one's cause is above")
+    if skipped and getattr(args, "strict", False):
+        _progress(f"--strict: {len(skipped)} probes were skipped. Give them what they need, or --skip their fixes.")
+        return 1
+    return 0
+
+
+def _is_unwanted(outcome: runner.Outcome) -> bool:
+    """Return whether the command line leaves a fix out."""
+    return not outcome.probe and outcome.detail != NO_PROBE
 
 
 def _choose(only: list[str], also: list[str], skip: list[str]) -> tuple[list[tuple[str, Probe]], list[runner.Outcome]]:
@@ -67,7 +87,7 @@ def _choose(only: list[str], also: list[str], skip: list[str]) -> tuple[list[tup
         elif not (fix.default or name in only + also):
             left_out.append(runner.Outcome(name, "", runner.SKIPPED, f"off by default; to probe it, add --also {name}"))
         elif not fix.probes:
-            left_out.append(runner.Outcome(name, "", runner.SKIPPED, "it has no probe"))
+            left_out.append(runner.Outcome(name, "", runner.SKIPPED, NO_PROBE))
         else:
             module, _, attribute = fix.probes.partition(":")
             try:
@@ -75,20 +95,6 @@ def _choose(only: list[str], also: list[str], skip: list[str]) -> tuple[list[tup
             except Exception as error:
                 left_out.append(runner.Outcome(name, "", runner.ERROR, f"its probes cannot be imported: {error!r}"))
     return probes, left_out
-
-
-def _connect(cloud: str | None) -> Any:
-    try:
-        connection = openstack.connect(cloud=cloud, api_timeout=120)
-        connection.authorize()
-    except (*runner.CLOUD_ERRORS, OSError, ValueError, yaml.YAMLError) as error:
-        raise CommandError(f"cannot log in: {error} Check the OS_* variables, or --os-cloud.") from None
-    try:
-        call(connection.orchestration, "GET", "/stacks", limit=1)
-        call(connection.network, "GET", "/extensions")
-    except (*runner.CLOUD_ERRORS, CloudRefused, AttributeError) as error:  # the last from an old SDK's discovery
-        raise CommandError(f"cannot use Heat and Neutron: {error} Check the catalog, and that they run.") from None
-    return connection
 
 
 def _progress(text: str) -> None:

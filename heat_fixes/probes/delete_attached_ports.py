@@ -15,6 +15,8 @@ def drop(sandbox: Sandbox) -> str:
     try:
         sandbox.neutron("PUT", path, {"port": {"device_id": str(uuid.uuid4()), "device_owner": "compute:nova"}})
     except CloudRefused as refusal:
+        if refusal.status >= 500:
+            raise
         raise ProbeSkipped(f"Neutron does not let this user set a port's device: {refusal}") from None
     try:
         stack.update(t.hot(net=t.neutron("Net")))

@@ -10,7 +10,9 @@ from heat_fixes.probes import templates as t
 from heat_fixes.probes.wiring import addresses
 
 
-def _grow(sandbox: Sandbox, surroundings: t.Snippet, member: t.Snippet, **properties: Any) -> int:
+def _grow(sandbox: Sandbox, surroundings: t.Snippet, member: t.Snippet, **properties: Any) -> str:
+    if sandbox.server:
+        member["server"] = t.resource("OS::Nova::Server", networks=[{"port": t.ref("port")}], **sandbox.server)
     member["port"] = t.neutron("Port", network=t.param("network"), replacement_policy="REPLACE_ALWAYS")
     properties["network"] = t.ref("net")
     template = t.hot(
@@ -22,20 +24,19 @@ def _grow(sandbox: Sandbox, surroundings: t.Snippet, member: t.Snippet, **proper
     lost = [path for path in before if after.get(path) != before[path]]
     expect(not lost, f"{len(lost)} of the {len(before)} old members lost their ports")
     expect(len(after) == 4, f"the group has {len(after)} ports, not 4")
-    return len(before)
+    if sandbox.server:
+        expect(all(port["device_id"] for port in after.values()), "a port is on no server")
+    return f"all {len(before)} old {'servers' if sandbox.server else 'members'} kept their ports"
 
 
 def ports(sandbox: Sandbox) -> str:
-    return f"all {_grow(sandbox, t.private_network(), {})} old members kept their ports"
+    return _grow(sandbox, t.private_network(), {})
 
 
 def floating_ips(sandbox: Sandbox) -> str:
     member = {"floating_ip": t.neutron("FloatingIP", floating_network=t.param("external"), port_id=t.ref("port"))}
-    if sandbox.server:
-        member["server"] = t.resource("OS::Nova::Server", networks=[{"port": t.ref("port")}], **sandbox.server)
     surroundings = {**t.private_network(), **t.external_network(), **t.router()}
-    kept = _grow(sandbox, surroundings, member, external=t.ref("public_net"))
-    return f"all {kept} old {'servers' if sandbox.server else 'members'} kept their ports and floating IPs"
+    return _grow(sandbox, surroundings, member, external=t.ref("public_net")) + " and floating IPs"
 
 
 PROBES = [Probe("grow a group", ports), Probe("grow a group with floating IPs", floating_ips, needs_admin=True)]

@@ -17,6 +17,8 @@ def converge(sandbox: Sandbox) -> str:
     try:
         sandbox.neutron("PUT", path, {"port": drift})
     except CloudRefused as refusal:
+        if refusal.status >= 500:
+            raise
         raise ProbeSkipped(f"Neutron does not let this user set a port's device: {refusal}") from None
     try:
         stack.update(converge=True)

@@ -3,20 +3,24 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import signal
+import threading
 from concurrent import futures
 from typing import Any, Callable, Mapping, Sequence
 
 from keystoneauth1 import exceptions as keystone_exceptions
 from openstack import exceptions as sdk_exceptions
 
+from heat_fixes.probes import blame
 from heat_fixes.probes.probe import Probe, ProbeFailed, ProbeSkipped
-from heat_fixes.probes.sandbox import CloudRefused, Sandbox
+from heat_fixes.probes.sandbox import INTERRUPTED, CloudRefused, Sandbox
 
 HOLDS, FAILS, SKIPPED, ERROR = "holds", "fails", "skipped", "error"
 CLOUD_ERRORS = (keystone_exceptions.ClientException, sdk_exceptions.SDKException)
 AT_ONCE = 3  # keeps within the default quota of networks and routers
+CLEAN_UP_SECONDS = 60
 
 
 @dataclasses.dataclass
@@ -39,13 +43,21 @@ def run_one(fix: str, probe: Probe, sandbox: Sandbox) -> Outcome:
         result, detail = HOLDS, probe.check(sandbox)
     except ProbeSkipped as reason:
         result, detail = SKIPPED, str(reason)
-    except CloudRefused as refusal:
-        result, detail = SKIPPED if refusal.status == 403 else FAILS, str(refusal)
-    except ProbeFailed as failure:
-        result, detail = FAILS, str(failure)
+    except (CloudRefused, ProbeFailed) as failure:
+        result, detail = _verdict_on(failure, probe)
     except Exception as error:  # the cloud went away, or another package's probe is broken
         result, detail = ERROR, f"{type(error).__name__}: {error}"
     return Outcome(fix, probe.name, result, " ".join(detail.split()), sandbox.clean_up())
+
+
+def _verdict_on(failure: Exception, probe: Probe) -> tuple[str, str]:
+    cause = blame.on_the_cloud(failure)
+    if cause:
+        return ERROR, f"{cause}: {failure}"
+    is_forbidden = isinstance(failure, CloudRefused) and failure.status == 403
+    # A probe that names its extensions has seen them, so then Heat is wrong to miss one.
+    is_lacking = blame.LACKING.search(str(failure)) and not probe.needs_extensions
+    return SKIPPED if is_forbidden or is_lacking else FAILS, str(failure)
 
 
 def run(
@@ -55,26 +67,46 @@ def run(
     server: Mapping[str, str] | None = None,
     colleague: Any = None,
     stranger: Any = None,
+    timeout: float | None = None,
 ) -> list[Outcome]:
-    """Call this from the main thread. After a signal it raises Interrupted, once the stacks are gone."""
+    """Call this from the main thread. After a signal it raises Interrupted, once the stacks are gone.
+
+    After `timeout` seconds, each probe that has no verdict is an error, and its stacks get CLEAN_UP_SECONDS to go.
+    """
     sandboxes = [Sandbox(connection, server, colleague, stranger) for _ in probes]
+    stopped, signalled, abandoned = threading.Event(), threading.Event(), threading.Event()
+    for sandbox in sandboxes:
+        sandbox.interrupted, sandbox.abandoned = stopped, abandoned
 
     def interrupt(*_: Any) -> None:
         progress("Interrupted; deleting the probes' stacks")
-        for sandbox in sandboxes:
-            sandbox.interrupted.set()
+        signalled.set()
+        stopped.set()
 
-    previous = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
+    def run_in_time(fix: str, probe: Probe, sandbox: Sandbox) -> Outcome:
+        outcome = Outcome(fix, probe.name, SKIPPED, INTERRUPTED) if stopped.is_set() else run_one(fix, probe, sandbox)
+        if (outcome.result, outcome.detail) == (SKIPPED, INTERRUPTED) and not signalled.is_set():
+            outcome.result, outcome.detail = ERROR, "the time that --timeout gives is up"
+        return outcome
+
+    with contextlib.ExitStack() as undo:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            undo.callback(signal.signal, number, signal.signal(number, interrupt))
+        if timeout is not None:
+            undo.callback(_after(timeout, stopped).cancel)
+            undo.callback(_after(timeout + CLEAN_UP_SECONDS, abandoned).cancel)
         with futures.ThreadPoolExecutor(AT_ONCE) as pool:
-            jobs = [pool.submit(run_one, *pair, sandbox) for pair, sandbox in zip(probes, sandboxes)]
+            jobs = [pool.submit(run_in_time, *pair, sandbox) for pair, sandbox in zip(probes, sandboxes)]
             for done, job in enumerate(futures.as_completed(jobs), 1):
                 outcome = job.result()
                 progress(f"[{done}/{len(jobs)}] {outcome.fix}: {outcome.probe}: {outcome.result}")
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
     outcomes = [job.result() for job in jobs]
-    if any(sandbox.interrupted.is_set() for sandbox in sandboxes):
+    if signalled.is_set():
         raise Interrupted(outcomes)
     return outcomes
+
+
+def _after(seconds: float, event: threading.Event) -> threading.Timer:
+    timer = threading.Timer(seconds, event.set)
+    timer.start()
+    return timer

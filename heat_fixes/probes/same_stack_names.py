@@ -20,7 +20,9 @@ def port(sandbox: Sandbox) -> str:
     _lands(sandbox, t.hot(user=t.neutron("Port", network=name), **networks), "ports", "network_id", "net")
     try:
         sandbox.start(t.hot(user=t.neutron("Port", network=name + "-typo"), **networks))
-    except CloudRefused:
+    except CloudRefused as refusal:
+        if "Unable to find network" not in str(refusal):
+            raise
         return "the port is on the stack's network, and a typo is refused"
     raise ProbeFailed("a misspelt name was accepted")
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 POLL_SECONDS = 0.5
 TIMEOUT_MINUTES = 15
+INTERRUPTED = "interrupted"
 
 
 class CloudRefused(Exception):
@@ -28,11 +29,13 @@ class CloudRefused(Exception):
     def __init__(self, reply: Any) -> None:
         try:
             # Heat and Neutron each wrap the message in a map of their own.
-            message = next(each["message"] for each in reply.json().values() if isinstance(each, dict))
-        except (ValueError, KeyError, StopIteration):
-            message = f"{reply.status_code} {reply.reason}"
-        super().__init__(message.strip().splitlines()[0])
+            error = next(each for each in reply.json().values() if isinstance(each, dict))
+        except (ValueError, AttributeError, StopIteration):
+            error = {}
+        message = str(error.get("message") or "").strip() or f"{reply.status_code} {reply.reason}"
+        super().__init__(message.splitlines()[0])
         self.status = reply.status_code
+        self.error_type: str | None = error.get("type")
 
 
 def call(service: Any, method: str, path: str, body: Any = None, **query: Any) -> Any:
@@ -60,6 +63,7 @@ class Sandbox:
     ) -> None:
         self.connection, self.server = connection, server
         self.interrupted = threading.Event()
+        self.abandoned = threading.Event()  # ends the wait for a deletion too
         self.stacks: list[Stack] = []
         self._connections = {"colleague": colleague, "stranger": stranger}
         self._others: dict[str, Sandbox] = {}
@@ -91,7 +95,7 @@ class Sandbox:
             raise ProbeSkipped(f"it has no {who}")
         if who not in self._others:
             other = self._others[who] = Sandbox(self._connections[who], self.server)
-            other.interrupted = self.interrupted
+            other.interrupted, other.abandoned = self.interrupted, self.abandoned
         return self._others[who]
 
     @staticmethod
@@ -110,7 +114,7 @@ class Sandbox:
     def start(self, template: Any, **request: Any) -> Stack:
         """Start to create a stack. `request` goes into the body: files, parameters, environment."""
         if self.interrupted.is_set():
-            raise ProbeSkipped("interrupted")
+            raise ProbeSkipped(INTERRUPTED)
         stack = Stack(self, self.unique("verify"))
         self.stacks.append(stack)  # first, since Heat may create it and the reply be lost
         body = {"stack_name": stack.name, "template": template, "timeout_mins": TIMEOUT_MINUTES, **request}
@@ -132,7 +136,7 @@ class Sandbox:
             if time.monotonic() > deadline:
                 return False
             if self.interrupted.wait(POLL_SECONDS):
-                raise ProbeSkipped("interrupted")
+                raise ProbeSkipped(INTERRUPTED)
         return True
 
     def connect_as(self, user_id: str, password: str) -> Connection:
@@ -244,7 +248,7 @@ class Stack:
             self.sandbox.heat("DELETE", self.path)
             if stack["stack_status"] == "DELETE_FAILED":
                 time.sleep(4 * POLL_SECONDS)  # the old status stays until an engine has begun
-            stack = self._wait(lambda status: status in ("DELETE_COMPLETE", "DELETE_FAILED"), threading.Event())
+            stack = self._wait(lambda status: status in ("DELETE_COMPLETE", "DELETE_FAILED"), self.sandbox.abandoned)
             expect(stack["stack_status"] == "DELETE_COMPLETE", stack["stack_status_reason"])
 
     def _wait(self, done: Callable[[str], bool], interrupted: threading.Event) -> Any:
@@ -254,5 +258,5 @@ class Stack:
             if done(stack["stack_status"]):
                 return stack
             if interrupted.wait(POLL_SECONDS):
-                raise ProbeSkipped("interrupted")
+                raise ProbeSkipped(INTERRUPTED)
         raise ProbeFailed(f"still {stack['stack_status']} after {TIMEOUT_MINUTES} minutes")

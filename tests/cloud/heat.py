@@ -3,6 +3,7 @@
 
 import configparser
 import contextlib
+import json
 import os
 import subprocess
 import sys
@@ -48,6 +49,14 @@ class Heat:
         """Return the OS_* variables that point a client at this Heat."""
         options = {**self.cloud.credentials(user), "orchestration_service_type": self.service_type}
         return {f"OS_{key.upper()}": value for key, value in options.items()}
+
+    def write_clouds(self, path):
+        """Write a clouds.yaml that names each user, for this Heat."""
+        users = {name: self.cloud.credentials(name) for name in ("demo", "stranger", OPERATOR)}
+        users["colleague"] = self.cloud.credentials("colleague", "demo")
+        clouds = {name: {"auth": auth, "orchestration_service_type": self.service_type} for name, auth in users.items()}
+        path.write_text(json.dumps({"clouds": clouds}))
+        return path
 
     def logs(self):
         return sorted(self.cloud.directory.glob(f"{self.name}*.log"))

@@ -10,6 +10,7 @@ import pytest
 from heat_fixes.probes import Sandbox
 from heat_fixes.probes import templates as t
 from tests import commands
+from tests.cloud.cloud import FLAVOR, IMAGE
 from tests.cloud.heat import running_heat, with_package
 from tests.cloud.processes import SITE
 from tests.functional import support as s
@@ -45,7 +46,7 @@ def test_after_an_error_a_fix_goes_on_as_stock_and_a_security_fix_refuses(made_u
 
 
 @pytest.mark.quick
-def test_a_probe_that_lacks_something_is_skipped_with_the_reason_and_scan_asks_each_fix(cloud, made_up, tmp_path):
+def test_a_probe_that_lacks_something_is_skipped_with_the_reason_and_scan_asks_each_fix(made_up, tmp_path):
     result, probes = verify(made_up, "shout")
     assert result.returncode == 0 and "[7/7]" in result.stderr and "Could not delete" not in result.stderr
     assert {name for name, (outcome, _) in probes.items() if outcome == "holds"} == {"plain", "with trunks"}
@@ -59,13 +60,11 @@ def test_a_probe_that_lacks_something_is_skipped_with_the_reason_and_scan_asks_e
     for name, reason in reasons.items():
         assert probes[name][0] == "skipped" and reason in probes[name][1]
 
-    users = {"me": cloud.credentials("demo"), "colleague": cloud.credentials("colleague", "demo")}
-    users["stranger"] = cloud.credentials("stranger")
-    clouds = {name: {"auth": auth, "orchestration_service_type": made_up.service_type} for name, auth in users.items()}
-    (tmp_path / "clouds.yaml").write_text(json.dumps({"clouds": clouds}))
-    argv = ["--os-cloud", "me", "--second-user", "colleague", "--second-project", "stranger"]
-    argv += ["--image", "an-image", "--flavor", "a-flavor"]
-    _, probes = verify(made_up, "shout", *argv, OS_CLIENT_CONFIG_FILE=tmp_path / "clouds.yaml")
+    argv = ["--os-cloud", "demo", "--second-user", "colleague", "--second-project", "stranger"]
+    argv += ["--image", IMAGE, "--flavor", FLAVOR, "--strict"]
+    clouds = made_up.write_clouds(tmp_path / "clouds.yaml")
+    result, probes = verify(made_up, "shout", *argv, OS_CLIENT_CONFIG_FILE=clouds)
+    assert result.returncode == 1 and "--strict: 2 probes were skipped" in result.stderr
     assert {name for name, (outcome, _) in probes.items() if outcome != "holds"} == {"as an admin", "with telepathy"}
     assert Sandbox(made_up.connect("stranger")).heat("GET", "/stacks")["stacks"] == []
 

@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: Apache-2.0
+"""heat-fixes verify on a cloud that cannot run its probes: the cause is named, and no fix is blamed."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from heat_fixes.probes import Sandbox
+from heat_fixes.probes.sandbox import call
+from tests import commands
+from tests.cloud.cloud import FLAVOR, IMAGE
+from tests.functional import support as s
+
+pytestmark = pytest.mark.needs("keep_group_ports")
+
+
+def verify(variables, *options):
+    return commands.heat_fixes("verify", "keep_group_ports", "--json", *options, **variables)
+
+
+def first_probe(result):
+    probe = json.loads(result.stdout)["probes"][0]
+    return result.returncode, probe["result"], probe["detail"]
+
+
+def test_strict_passes_once_nothing_is_skipped_and_real_servers_keep_their_ports(heat):
+    result = verify(heat.variables("admin"), "--strict", "--image", IMAGE, "--flavor", FLAVOR)
+    assert first_probe(result) == (0, "holds", "all 3 old servers kept their ports")
+
+
+def test_an_application_credential(cloud, heat, alone):
+    body = {"application_credential": {"name": Sandbox.unique("credential")}}
+    made = call(alone.connection.identity, "POST", f"/users/{alone.access.user_id}/application_credentials", body)
+    variables = {
+        "OS_AUTH_TYPE": "v3applicationcredential",
+        "OS_AUTH_URL": cloud.credentials()["auth_url"],
+        "OS_APPLICATION_CREDENTIAL_ID": made["application_credential"]["id"],
+        "OS_APPLICATION_CREDENTIAL_SECRET": made["application_credential"]["secret"],
+        "OS_ORCHESTRATION_SERVICE_TYPE": heat.service_type,
+    }
+    result = verify(variables)
+    assert result.returncode == 2 and "application credential" in commands.error_line(result)
+
+
+def test_a_full_quota(heat, alone):
+    heat.sandbox("admin").neutron("PUT", f"/quotas/{alone.access.project_id}", {"quota": {"port": 1}})
+    code, result, detail = first_probe(verify(heat.variables(alone.access.username)))
+    assert (code, result) == (2, "error") and detail.startswith("a quota is full")
+
+
+def test_a_service_that_fails(cloud, heat, alone):
+    def first_port():
+        ports = alone.neutron("GET", "/ports")["ports"]
+        return ports and ports[0]["id"]
+
+    # Only this project's port is refused, since other tests share the cloud.
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(verify, heat.variables(alone.access.username))
+        s.eventually(first_port)
+        with cloud.outage("neutron", f"GET .*/ports/{first_port()}$"):
+            code, result, detail = first_probe(running.result())
+    assert (code, result) == (2, "error") and detail.startswith("a service")
+
+
+def test_an_image_that_does_not_exist(heat):
+    result = verify(heat.variables("demo"), "--image", "nonexistent", "--flavor", FLAVOR)
+    assert result.returncode == 2 and "Check --image" in commands.error_line(result)
+
+
+def test_the_timeout_stops_the_probes_and_leaves_nothing(heat, alone):
+    result = commands.heat_fixes("verify", "--timeout", "8", **heat.variables(alone.access.username))
+    assert result.returncode == 2 and "--timeout" in result.stdout + result.stderr
+    assert alone.heat("GET", "/stacks")["stacks"] == []
