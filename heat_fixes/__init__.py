@@ -4,7 +4,8 @@
 A package with a fix of its own needs these names, and the modules `probes`, `runs` and `stand_ins`.
 """
 
-from heat_fixes.fix import Case, DataKey, Findings, Fix, Origin, passive
+from heat_fixes.fix import Case, DataKey, Findings, Fix, Origin, Repair, passive
 from heat_fixes.fix_log import FixLog
 
-__all__ = ["Case", "DataKey", "Findings", "Fix", "FixLog", "Origin", "passive"]
+__version__ = "1.1.0"
+__all__ = ["Case", "DataKey", "Findings", "Fix", "FixLog", "Origin", "Repair", "passive"]

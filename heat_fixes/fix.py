@@ -47,25 +47,37 @@ class Case:
     :param kind: "damaged", "exposed" or "differs".
     :param advice: What it means, and what to do.
     :param depends: The stack has come to depend on the fix, so `disable` warns.
+    :param advice_if_active: Said in place of `advice` where the configuration has the fix active.
     """
 
     kind: str
     advice: str
     depends: bool = False
+    advice_if_active: str | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Repair:
+    """What a damaged resource has lost, and the words of the command that gives it back."""
+
+    physical_id: str
+    lost: Sequence[str]
+    command: Sequence[str]
 
 
 @dataclasses.dataclass(frozen=True)
 class Findings:
     """What `scan` reports for a fix.
 
-    :param find: Gets each stack in the database, and yields a resource's name with the name of its case.
+    :param find: Gets each stack in the database, and yields a resource's name with the name of its case, and
+        a `Repair` if there is one.
     :param data_keys: The keys of resource data that `find` reads. No others are loaded.
     :param find_outside_stacks: Yields a project, a thing of that project's, and the name of its case. It runs even on a
         Heat that does not need the fix, since an older one may have left such things.
     """
 
     cases: Mapping[str, Case]
-    find: Callable[[StoredStack], Iterable[tuple[str, str]]] = lambda stack: ()
+    find: Callable[[StoredStack], Iterable[tuple[str, str] | tuple[str, str, Repair]]] = lambda stack: ()
     data_keys: Sequence[str] = ()
     find_outside_stacks: Callable[[], Iterable[tuple[str, str, str]]] = lambda: ()
 

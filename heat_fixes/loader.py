@@ -8,7 +8,7 @@ import functools
 import logging
 from typing import TYPE_CHECKING, Any, Callable, Iterable, Mapping
 
-from heat_fixes import composition, discovery, judgement, opts, rivals, wrappers
+from heat_fixes import __version__, composition, discovery, judgement, opts, overrides_log, rivals, wrappers
 from heat_fixes.fix import Fix
 from heat_fixes.fix_log import LOG
 from heat_fixes.judgement import State, Verdict
@@ -33,6 +33,7 @@ verdicts: dict[str, Verdict] = {}
 
 @functools.lru_cache(maxsize=None)
 def resource_mapping() -> dict[str, type]:
+    LOG.info("heat-fixes %s is loading", __version__)
     opts.register()
     for name, fix in discovery.installed().items():
         verdicts[name] = judgement.judge(name, fix)
@@ -44,7 +45,7 @@ def resource_mapping() -> dict[str, type]:
     classes = _compose(_installed())
     for name in claims:
         classes.pop(name, None)
-    _when_registered(functools.partial(_report, classes, removers))
+    _when_registered(overrides_log.silence(classes), functools.partial(_report, classes, removers))
     return classes
 
 
@@ -103,9 +104,10 @@ def _compose(fixes: Mapping[str, Fix], only: Iterable[str] | None = None) -> dic
     return composition.compose(mixins, edits)
 
 
-def _when_registered(report: Callable[[Environment], None]) -> None:
+def _when_registered(end_silence: Callable[[], None], report: Callable[[Environment], None]) -> None:
     def last_step(original: Callable[..., None], environment: Environment, *args: Any, **kwargs: Any) -> None:
         remove()
+        end_silence()
         original(environment, *args, **kwargs)
         try:
             report(environment)
@@ -131,6 +133,8 @@ def _report(classes: Mapping[str, type], removers: Mapping[str, Callable[[], Non
         LOG.log(level, "%s: %s", name, verdict)
     for key, nearest in opts.misspelt().items():
         LOG.warning("[heat_fixes] has no switch %s. Did you mean %s?", key, nearest)
+    for place, advice in opts.misplaced().items():
+        LOG.warning("%s: %s", place, advice)
 
 
 def _note_other_fixes(verdict: Verdict, fix: Fix) -> None:

@@ -51,16 +51,36 @@ def _mistakes(key: str, wanted: str, instead: object) -> list[str]:
 
 def misspelt() -> dict[str, str]:
     """Return the nearest real switch for each unknown key in [heat_fixes]."""
-    switches = [option.name for _, options in list_opts() for option in options]
-    # oslo.config has no public way to list the keys that nobody registered.
-    keys = set()
-    for file in getattr(cfg.CONF._namespace, "_normalized", ()):
-        keys.update(file.get(GROUP.name, ()))
+    switches, keys = _names(), _written().get(GROUP.name, set())
     nearest = {}
     for key in sorted(keys - set(switches)):
         matches = difflib.get_close_matches(key.lower(), switches, n=1, cutoff=0)
         nearest[key] = matches[0]
     return nearest
+
+
+def misplaced() -> dict[str, str]:
+    """Return what to do about each section that resembles [heat_fixes], and each switch in [DEFAULT]."""
+    written, found = _written(), {}
+    for section in sorted(written.keys() - {GROUP.name}):
+        if difflib.get_close_matches(section, [GROUP.name], cutoff=0.8):
+            found[f"[{section}]"] = "This section is ignored. Call it [heat_fixes]."
+    for key in sorted(written.get("DEFAULT", set()) & set(_names())):
+        found[f"[DEFAULT] {key}"] = "It is ignored there. Move it to [heat_fixes]."
+    return found
+
+
+def _names() -> list[str]:
+    return [option.name for _, options in list_opts() for option in options]
+
+
+def _written() -> dict[str, set[str]]:
+    """Return the keys in each section of the files. oslo.config has no public way to list those that nobody knows."""
+    sections: dict[str, set[str]] = {}
+    for file in getattr(cfg.CONF._namespace, "_normalized", ()):
+        for section, keys in file.items():
+            sections.setdefault(section, set()).update(keys)
+    return sections
 
 
 def _switch(name: str, fix: Fix | BaseException) -> cfg.Opt:

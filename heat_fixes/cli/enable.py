@@ -19,6 +19,10 @@ def run(args: argparse.Namespace) -> int:
         print(f"Already enabled, by {path}. Restart every heat-engine that is older than that file.")
         return 0
 
+    comment = heat_conf.comment_in(plugin_dirs)
+    if comment:
+        raise CommandError(comment)
+
     # A relative directory depends on where the engine starts. Of those to create, /usr/local is the operator's.
     usable = [Path(directory) for directory in plugin_dirs if os.path.isabs(directory)]
     for directory in sorted(usable, key=lambda each: (not os.path.isdir(each), each.parts[1:3] != ("usr", "local"))):

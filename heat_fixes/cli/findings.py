@@ -4,9 +4,10 @@
 from __future__ import annotations
 
 import functools
-from typing import Iterator, NamedTuple, Sequence
+import shlex
+from typing import Any, Iterator, NamedTuple, Sequence
 
-from heat_fixes import Findings, discovery, judgement, loader
+from heat_fixes import Case, Findings, Repair, discovery, judgement, loader
 from heat_fixes.cli.stored_stacks import StoredStack
 
 
@@ -18,6 +19,9 @@ class Finding(NamedTuple):
     finding: str
     fix: str
     advice: str
+    physical_id: str | None = None  # these three are for a finding that has a repair
+    lost: tuple[str, ...] = ()
+    command: str | None = None
 
 
 def _cases() -> Iterator[tuple[str, tuple[str, str, str]]]:
@@ -37,7 +41,7 @@ def outside_stacks() -> list[Finding]:
         if fix.findings:
             for project, thing, case_name in fix.findings.find_outside_stacks():
                 case = fix.findings.cases[case_name]
-                found.append(Finding(project, "", "", thing, case.kind, name, case.advice))
+                found.append(Finding(project, "", "", thing, case.kind, name, _advice(name, case)))
     return sorted(found)
 
 
@@ -45,15 +49,30 @@ def in_tree(tree: Sequence[StoredStack]) -> Iterator[Finding]:
     top = tree[0].row
     for stack in tree:
         path = [name for _, name in stack.owners()][::-1]
-        for name, kind, fix, advice in sorted(set(_in_stack(stack))):
-            yield Finding(top.tenant, top.name, top.id, "/".join([*path, name]), kind, fix, advice)
+        found = set()
+        for name, *details in _in_stack(stack):
+            found.add(Finding(top.tenant, top.name, top.id, "/".join([*path, name]), *details))
+        yield from sorted(found, key=lambda each: (each.resource, each.finding, each.fix, each.advice))
 
 
-def _in_stack(stack: StoredStack) -> Iterator[tuple[str, str, str, str]]:
+def _in_stack(stack: StoredStack) -> Iterator[tuple[Any, ...]]:
     for fix, findings in _of_needed_fixes().items():
-        for name, case_name in findings.find(stack):
+        for name, case_name, *repairs in findings.find(stack):
             case = findings.cases[case_name]
-            yield name, case.kind, fix, case.advice
+            yield (name, case.kind, fix, _advice(fix, case), *_fields_of(*repairs))
+
+
+def _fields_of(repair: Repair | None = None) -> tuple[Any, ...]:
+    return (repair.physical_id, tuple(repair.lost), shlex.join(repair.command)) if repair else ()
+
+
+def _advice(fix: str, case: Case) -> str:
+    verdict = loader.verdicts.get(fix)
+    if verdict is None or verdict.state is judgement.State.NOT_NEEDED:
+        return case.advice
+    if verdict.state is judgement.State.ACTIVE:
+        return case.advice_if_active or case.advice
+    return f"This fix is {verdict.state.value} here; see `heat-fixes status`. {case.advice}"
 
 
 @functools.lru_cache(maxsize=None)

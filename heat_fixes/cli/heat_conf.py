@@ -5,8 +5,10 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import os
+import re
 import sys
-from typing import Any
+from typing import Any, Iterable
 
 from heat.common import config  # noqa: F401 (registers Heat's options)
 from oslo_config import cfg
@@ -25,11 +27,45 @@ def load_plugins() -> None:
 def load(args: argparse.Namespace) -> Any:
     try:
         cfg.CONF([*args.config_before, *args.config_after], project="heat", prog="heat-engine")
-        cfg.CONF.plugin_dirs  # noqa: B018 (values are parsed when first read)
+    except cfg.ConfigFilesPermissionDeniedError as error:
+        raise _not_permitted(", ".join(error.config_files)) from None
     except (cfg.Error, OSError, ValueError) as error:
-        raise CommandError(
-            f"cannot read the configuration: {error}. Correct that, or name another --config-file."
-        ) from None
+        raise _unreadable(str(error)) from None
+    for directory in cfg.CONF.config_dirs:
+        if not os.access(directory, os.R_OK | os.X_OK):  # oslo.config would take it for empty
+            raise _not_permitted(directory)
+    try:
+        cfg.CONF.plugin_dirs  # noqa: B018 (values are parsed when first read)
+    except (cfg.Error, ValueError) as error:
+        raise _unreadable(str(error)) from None
     if not (cfg.CONF.config_file or cfg.CONF.config_dirs):
         print("No heat.conf was found, so Heat's defaults apply. To name one, use --config-file.", file=sys.stderr)
     return cfg.CONF
+
+
+def check_values(conf: Any) -> None:
+    """Read Heat's own options now, or a bad one would later be taken for some other failure. It stops an engine too."""
+    for section, options in (("DEFAULT", conf), ("database", conf.get("database", {}))):
+        for name in options:
+            try:
+                options[name]
+            except ValueError:  # its message quotes the value, which may be a secret
+                raise _unreadable(f"[{section}] {name} has a value that this option does not take") from None
+            except cfg.Error:
+                continue  # it refers to an option that only a running engine registers
+
+
+def comment_in(plugin_dirs: Iterable[str]) -> str | None:
+    """Return what to say if a comment on the line of plugin_dirs has become part of a path."""
+    for directory in plugin_dirs:
+        if re.search(r"\s[#;]|^[#;]", directory) and not os.path.isdir(directory):
+            return f"Heat takes the comment for part of the path {directory!r}. Move it to a line of its own."
+    return None
+
+
+def _unreadable(cause: str) -> CommandError:
+    return CommandError(f"cannot read the configuration: {cause}. Correct that, or name another --config-file.")
+
+
+def _not_permitted(path: str) -> CommandError:
+    return CommandError(f"cannot read the configuration: permission denied for {path}. Run this as root or as heat.")

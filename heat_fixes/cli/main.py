@@ -10,6 +10,7 @@ import sys
 import warnings
 from typing import Sequence
 
+from heat_fixes import __version__
 from heat_fixes.cli.errors import CommandError
 
 # For each command: its help, and its exit code when it cannot do its work.
@@ -23,6 +24,7 @@ COMMANDS = {
 }
 READ_HEAT_CONF = ("scan", "enable", "disable", "status")
 LOAD_PLUGINS = ("scan", "status")
+FINDINGS = ("damaged", "exposed", "differs")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -49,6 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="heat-fixes", description="Repair OpenStack Heat in place.")
+    parser.add_argument("--version", action="version", version=f"heat-fixes {__version__}")
     _add_config_options(parser, "config_before")
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     commands = {name: subparsers.add_parser(name, help=text, description=text) for name, (text, _) in COMMANDS.items()}
@@ -56,7 +59,22 @@ def _parser() -> argparse.ArgumentParser:
         _add_config_options(commands[name], "config_after")
     for name in ("scan", "status", "verify"):
         commands[name].add_argument("--json", action="store_true", help="print JSON in place of a table")
-    verify = commands["verify"]
+    commands["status"].add_argument(
+        "--details", action="store_true", help="give each fix a row, with what it overrides"
+    )
+    _add_scan_options(commands["scan"])
+    _add_verify_options(commands["verify"])
+    return parser
+
+
+def _add_scan_options(scan: argparse.ArgumentParser) -> None:
+    scan.add_argument("--project", metavar="ID", help="only this project's stacks")
+    scan.add_argument("--stack", metavar="STACK", help="only the top stack with this name or ID")
+    scan.add_argument("--finding", action="append", choices=FINDINGS, help="only these; may be repeated")
+    scan.add_argument("--exit-code", action="store_true", help="exit with 1 if anything is listed")
+
+
+def _add_verify_options(verify: argparse.ArgumentParser) -> None:
     verify.add_argument("fixes", nargs="*", metavar="FIX", help="probe these (default: all that are on by default)")
     verify.add_argument("--os-cloud", metavar="NAME", help="a cloud in clouds.yaml (default: the OS_* variables)")
     verify.add_argument("--also", action="append", default=[], metavar="FIX", help="probe a fix that you switched on")
@@ -65,7 +83,14 @@ def _parser() -> argparse.ArgumentParser:
     verify.add_argument("--flavor", help="the flavor of those servers")
     verify.add_argument("--second-user", metavar="NAME", help="a cloud in clouds.yaml: another user of the project")
     verify.add_argument("--second-project", metavar="NAME", help="a cloud in clouds.yaml: a user of another project")
-    return parser
+    verify.add_argument("--strict", action="store_true", help="fail if a probe is skipped")
+    verify.add_argument("--timeout", type=_seconds, metavar="SECONDS", help="stop the probes after this long")
+
+
+def _seconds(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) <= 86400:
+        raise argparse.ArgumentTypeError("it takes a number of seconds from 1 to 86400")
+    return int(text)
 
 
 def _add_config_options(parser: argparse.ArgumentParser, destination: str) -> None:

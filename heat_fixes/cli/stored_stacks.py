@@ -67,15 +67,24 @@ class StoredStack:
             yield from self.parent.owners()
 
 
-def count() -> int:
-    return fetch(sqlalchemy.select(sqlalchemy.func.count()).where(_LIVE, STACK.c.owner_id.is_(None)))[0][0]
+def count(project: str | None = None, stack: str | None = None) -> int:
+    return fetch(sqlalchemy.select(sqlalchemy.func.count()).where(_LIVE, *_chosen(project, stack)))[0][0]
 
 
-def trees() -> Iterator[list[StoredStack]]:
-    """Yield each top stack followed by the stacks below it, project by project."""
-    tops = _STACKS.where(STACK.c.owner_id.is_(None))
-    for (project,) in fetch(tops.with_only_columns(STACK.c.tenant).distinct().order_by(STACK.c.tenant)):
-        page = tops.where(STACK.c.tenant == project).order_by(STACK.c.id).limit(TREES_AT_ONCE)
+def _chosen(project: str | None, stack: str | None) -> list[Any]:
+    conditions = [STACK.c.owner_id.is_(None)]
+    if project is not None:
+        conditions.append(STACK.c.tenant == project)
+    if stack is not None:
+        conditions.append(sqlalchemy.or_(STACK.c.id == stack, STACK.c.name == stack))
+    return conditions
+
+
+def trees(project: str | None = None, stack: str | None = None) -> Iterator[list[StoredStack]]:
+    """Yield each top stack followed by the stacks below it, project by project. `stack` is a name or an ID."""
+    tops = _STACKS.where(*_chosen(project, stack))
+    for (tenant,) in fetch(tops.with_only_columns(STACK.c.tenant).distinct().order_by(STACK.c.tenant)):
+        page = tops.where(STACK.c.tenant == tenant).order_by(STACK.c.id).limit(TREES_AT_ONCE)
         rows = fetch(page)
         while rows:
             yield from _load(rows)

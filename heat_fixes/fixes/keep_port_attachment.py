@@ -27,6 +27,7 @@ NEVER_NONE = ("dns_name", "propagate_uplink_status")
 OBSERVED = Case(
     "differs",
     "With observe_on_update, stock Heat takes this port from its server. Enable heat-fixes, or turn that off.",
+    advice_if_active="heat-fixes leaves this port on its server. Turn observe_on_update off before you remove it.",
 )
 
 

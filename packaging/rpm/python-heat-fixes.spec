@@ -8,7 +8,7 @@ a growing group keeps its servers' ports, a stack can name the networks that
 it creates, and a dry run lists what the update would do.}
 
 Name:           python-%{pypi_name}
-Version:        1.0.0
+Version:        1.1.0
 Release:        1%{?dist}
 Summary:        Resource plugins that repair OpenStack Heat in place
 License:        Apache-2.0
@@ -34,6 +34,8 @@ every heat-engine after you install or remove it.
 
 %prep
 %autosetup -n %{pypi_name}-%{upstream_version}
+# The build root's tox may be older, and would try to download a newer one.
+sed -i /^minversion/d tox.ini
 
 %generate_buildrequires
 %pyproject_buildrequires -t -e %{default_toxenv}
@@ -54,7 +56,7 @@ install -Dpm 644 docs/heat-fixes.1 %{buildroot}%{_mandir}/man1/heat-fixes.1
 
 %files -n python3-%{pypi_name}
 %license LICENSE
-%doc README.md docs
+%doc CHANGELOG.md README.md docs
 %{_bindir}/heat-fixes
 %{_mandir}/man1/heat-fixes.1*
 %dir %{_prefix}/lib/heat
@@ -63,5 +65,8 @@ install -Dpm 644 docs/heat-fixes.1 %{buildroot}%{_mandir}/man1/heat-fixes.1
 %{python3_sitelib}/%{module}-*.dist-info
 
 %changelog
+* Sun Dec 27 2026 The heat-fixes maintainers <maintainers@heat-fixes.example> - 1.1.0-1
+- Update to 1.1.0
+
 * Fri Dec 25 2026 The heat-fixes maintainers <maintainers@heat-fixes.example> - 1.0.0-1
 - First release

@@ -1,10 +1,14 @@
 # SPDX-License-Identifier: Apache-2.0
 """heat-fixes scan on the database of a stock Heat."""
 
+import json
+
 import pytest
 
 from heat_fixes.probes import Sandbox
 from heat_fixes.probes import templates as t
+from tests import commands
+from tests.cloud.heat import plugin_dir
 from tests.functional import support as s
 from tests.functional.conftest import sandbox_on
 
@@ -30,3 +34,33 @@ def test_scan_before_anything_is_enabled(own_heat, networks):
                 (exposed.name, "group/0/port", "exposed"),
             ]
         )
+
+
+@pytest.mark.needs("keep_group_ports")
+def test_order_filters_and_exit_code(own_heat, networks, tmp_path):
+    def scan(*options, more=""):
+        (tmp_path / "more.conf").write_text(f"[DEFAULT]\n{more}")
+        return commands.heat_fixes(
+            "scan", "--config-file", heat.config, "--config-file", tmp_path / "more.conf", *options
+        )
+
+    def listed(*options):
+        return [row["stack_name"] for row in json.loads(scan("--json", *options).stdout)["findings"]]
+
+    heat, sandbox = own_heat({"DEFAULT": {"encrypt_parameters_and_properties": True}})
+    stacks = [s.create_group(sandbox, 1, s.member(networks, with_server=False)) for _ in range(2)]
+    exposed, damaged = sorted(stacks, key=lambda stack: stack.show()["id"])  # the order in which they are read
+    assert scan("--exit-code", "--finding", "damaged").returncode == 0
+    s.fail_update(damaged)
+
+    assert listed() == listed("--project", sandbox.access.project_id) == [damaged.name, exposed.name]
+    assert listed("--finding", "exposed") == listed("--stack", exposed.name) == [exposed.name]
+    assert listed("--stack", damaged.show()["id"]) == [damaged.name] and listed("--project", "' OR 1=1") == []
+    assert [scan(*options).returncode for options in ([], ["--exit-code"], ["--stack", "nobody"])] == [0, 1, 2]
+
+    without, enabled = scan().stdout, scan(more=f"plugin_dirs = {plugin_dir()}").stdout
+    assert "is not enabled" in without and "Enable heat-fixes" in " ".join(without.split())
+    assert "is enabled" in enabled and "Enable" not in enabled
+
+    blind = scan(more="auth_encryption_key = " + "x" * 32)
+    assert blind.returncode == 2 and "could be read" in blind.stdout and "No stack is concerned" not in blind.stdout

@@ -105,7 +105,7 @@ class Bench:
     def found_by(self, fix, stack):
         """Return the resources of a top stack that a fix would list, even on a Heat that has no need of it."""
         (tree,) = [each for each in stored_stacks.trees() if each[0].row.id == stack.id]
-        return [name for name, _ in fix.findings.find(tree[0])]
+        return [name for name, *_ in fix.findings.find(tree[0])]
 
     def scan(self, stack):
         """Return what `scan` says of a stack, as {resource: (fix, finding)}."""

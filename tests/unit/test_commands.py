@@ -3,10 +3,12 @@
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 
+import heat_fixes
 from heat_fixes import discovery
 from tests import commands
 
@@ -88,7 +90,9 @@ def test_heat_conf_as_people_write_it(site, tmp_path):
     (tmp_path / "heat.conf.d/z.conf").write_text("[DEFAULT]\nconvergence_engine = false\n[heat_fixes]\nmodern = Yes")
     both = ["--config-file", site.config, "--config-dir", tmp_path / "heat.conf.d"]
     assert str(site.plugins) in commands.heat_fixes(*both, "enable").stdout
-    table = " ".join(commands.heat_fixes("status", *both, PYTHONPATH=site.path).stdout.replace("|", "").split())
+    table = " ".join(
+        commands.heat_fixes("status", "--details", *both, PYTHONPATH=site.path).stdout.replace("|", "").split()
+    )
     assert "shout Result: Success Details: switched off" in table
     assert "active; wraps Stack.store in Heat's core; but the legacy engine" in table
 
@@ -100,10 +104,53 @@ def test_heat_conf_is_found_where_the_engine_finds_it(site, tmp_path):
     assert str(site.plugins) in commands.heat_fixes("enable", HOME=tmp_path).stdout
 
 
-def test_a_misspelt_switch_is_a_warning_that_names_the_nearest(site):
-    site.configure("[heat_fixes]\nshoot = false")
+def test_status_fits_two_screens_and_names_every_fix(site):
+    table = site.run("status").stdout
+    assert len(table.splitlines()) < 60 and f"version {heat_fixes.__version__}" in table
+    assert [name for name in discovery.installed() if name not in table] == []
+
+
+def test_a_misspelt_or_misplaced_switch_is_a_warning_that_says_what_to_do(site):
+    site.configure("sentry = false\n[heat_fixes]\nshoot = false\n[Heat-Fixes]\nshout = no\n[heat_api]\nworkers = 1")
     code, checks = site.status()
-    assert code == 1 and checks["[heat_fixes] shoot"][1].endswith("Did you mean shout?")
+    assert code == 1 and {name: text for name, (result, text) in checks.items() if result} == {
+        "[heat_fixes] shoot": "There is no such switch. Did you mean shout?",
+        "[heat-fixes]": "This section is ignored. Call it [heat_fixes].",
+        "[DEFAULT] sentry": "It is ignored there. Move it to [heat_fixes].",
+    }
+
+
+def test_a_comment_after_plugin_dirs_is_named_and_makes_no_directory(site):
+    site.config.write_text(f"[DEFAULT]\nplugin_dirs = {site.plugins}/new  # the fixes\n")
+    code, checks = site.status()
+    assert code == 2 and "takes the comment for part of the path" in checks["loader"][1]
+    assert "takes the comment" in commands.error_line(site.run("enable")) and not list(site.plugins.iterdir())
+
+
+@pytest.mark.parametrize(
+    "command, code, option", [("status", 255, "convergence_engine"), ("scan", 2, "observe_on_update")]
+)
+def test_a_bad_value_of_heats_own_gets_one_line_that_names_its_option(site, command, code, option):
+    site.configure(f"{option} = hunter2")
+    result = site.run(command)
+    assert result.returncode == code and f"[DEFAULT] {option} has a value" in commands.error_line(result)
+    assert "hunter2" not in result.stderr
+
+
+def test_a_file_that_may_not_be_read_gets_one_line_that_says_so(site):
+    # Root, who may run these tests, can read any file.
+    refusing = (
+        "import sys; from unittest import mock; from heat_fixes.cli import main;"
+        "mock.patch('oslo_config.cfg.ConfigParser.parse', side_effect=PermissionError(13, 'no')).start();"
+        "sys.exit(main.main())"
+    )
+    result = commands.run(sys.executable, "-c", refusing, "enable", "--config-file", site.config)
+    assert result.returncode == 2 and f"permission denied for {site.config}" in commands.error_line(result)
+
+
+def test_scan_creates_no_database(site, tmp_path):
+    site.configure(f"[database]\nconnection = sqlite:///{tmp_path}/heat.db")
+    assert "no database file" in commands.error_line(site.run("scan")) and not (tmp_path / "heat.db").exists()
 
 
 def test_status_says_when_another_plugin_would_stop_the_engine(site):

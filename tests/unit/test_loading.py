@@ -2,8 +2,12 @@
 """Loading, each time in a fresh process and with made-up fixes: nothing of ours can stop an engine."""
 
 import json
+import sys
 
+import heat_fixes
 from heat_fixes import discovery
+from tests import commands
+from tests.unit.site import START_ENGINE
 
 OWNERS = """
 for name in ("OS::Heat::Value", "OS::Heat::RandomString"):
@@ -29,7 +33,8 @@ def test_the_log_has_a_line_for_each_fix_and_this_heat_supports_them_all(site):
     site.configure("[heat_fixes]\n" + "".join(f"{name} = true\n" for name in discovery.installed()))
     lines = lines_by_fix(site.start_engine())
     assert lines["shout"] == "INFO heat_fixes shout: active on OS::Heat::Value"
-    assert set(lines) == {"shout", "sentry", *discovery.installed()}
+    assert list(lines.values())[0] == f"INFO heat_fixes heat-fixes {heat_fixes.__version__} is loading"
+    assert set(lines) == {"heat-fixes", "shout", "sentry", *discovery.installed()}
     for name, fix in discovery.installed().items():
         assert lines[name].startswith("INFO")
         # A bug that upstream has not fixed is still there, so this shows that `needed` can see it.
@@ -121,7 +126,7 @@ def test_each_fix_that_would_not_work_gets_a_true_message_and_the_others_load(si
     for name, (_, result, cause) in {**unimportable, **BROKEN}.items():
         assert cause in lines[name] and checks[name][0] == result, name
         assert lines[name].startswith(["INFO", "WARNING", "ERROR"][result]), name
-    assert code == 2 and lines["sentry"].startswith("ERROR") and "perhaps" in lines["sentry"]
+    assert code == 2 and lines["sentry"].startswith("ERROR") and lines["sentry"].endswith("sentry to true or false.")
     (value,) = [line for line in log.splitlines() if line.startswith("> OS::Heat::Value")]
     assert "made_up_fixes" in value and "'a_" not in value and "a_half" not in log.splitlines()[-1]
 
@@ -168,3 +173,12 @@ def test_a_loader_left_behind_does_not_stop_the_engine(site):
     (site.plugins / "a_uninstall.py").write_text("import sys; sys.modules['heat_fixes'] = None")
     log = site.start_engine(OWNERS)
     assert "ERROR heat_fixes heat-fixes is not loaded" in log and "heat_fixes.composition" not in log
+
+
+def test_an_engine_starts_with_no_more_warnings_than_stock_heat(site):
+    def warnings(enabled):
+        site.configure(enabled=enabled)
+        result = commands.run(sys.executable, "-c", START_ENGINE, "--config-file", site.config)
+        return sorted(line for line in result.stdout.splitlines() if line.startswith("WARNING"))
+
+    assert warnings(enabled=True) == warnings(enabled=False) != []

@@ -4,27 +4,38 @@
 from __future__ import annotations
 
 import collections
-from typing import TYPE_CHECKING, Iterator, Sequence
+from typing import TYPE_CHECKING, Iterator
 
-from heat_fixes import Case, Findings
+from oslo_serialization import jsonutils
+
+from heat_fixes import Case, Findings, Repair
 from heat_fixes.fixes.keep_group_ports.wholeness import SAVED_ADDRESSES
 from heat_fixes.helpers import groups
 
 if TYPE_CHECKING:
     from heat_fixes.cli.stored_stacks import StoredResource, StoredStack
 
-WAY_OUT = "Enable heat-fixes, and have the stack's owner send the update again."
+UPDATE_AGAIN = "have the stack's owner run `openstack stack update --existing STACK`."
+
+
+def _damage(what: str) -> Case:
+    return Case(
+        "damaged", f"{what} Enable heat-fixes, and {UPDATE_AGAIN}", advice_if_active=f"{what} Now {UPDATE_AGAIN}"
+    )
+
+
 CASES = {
     "exposed": Case(
         "exposed",
         "Stock Heat replaces this port on any update of its group. Enable heat-fixes, or set replacement_policy: AUTO.",
+        advice_if_active="heat-fixes keeps this port. Set replacement_policy: AUTO before you remove heat-fixes.",
     ),
-    "failed": Case("damaged", f"The update of this port failed. {WAY_OUT}"),
-    "stripped": Case("damaged", f"This port lost its addresses in an unfinished replacement. {WAY_OUT}"),
+    "failed": _damage("The update of this port failed."),
+    "stripped": _damage("This port lost its addresses in an unfinished replacement."),
 }
 
 
-def _find(stack: StoredStack) -> Iterator[tuple[str, str]]:
+def _find(stack: StoredStack) -> Iterator[tuple[str, str] | tuple[str, str, Repair]]:
     by_name = collections.defaultdict(list)  # a replacement that was cut short leaves two of one name
     for each in stack.resources:
         if groups.always_replaced(each.properties):
@@ -32,16 +43,22 @@ def _find(stack: StoredStack) -> Iterator[tuple[str, str]]:
                 by_name[each.row.name].append(each)
     if by_name and any(groups.is_group(owner.template, name) for owner, name in stack.owners()):
         for name, ports in by_name.items():
-            yield name, _case_of(stack, ports)
+            stripped = [port for port in ports if SAVED_ADDRESSES.key in port.data and port.row.replaced_by]
+            if stripped and stack.row.status == "FAILED":
+                yield name, "stripped", _repair(stripped[0])
+            elif any((port.row.action, port.row.status) == ("UPDATE", "FAILED") for port in ports):
+                yield name, "failed"
+            else:
+                yield name, "exposed"
 
 
-def _case_of(stack: StoredStack, ports: Sequence[StoredResource]) -> str:
-    is_stripped = any(SAVED_ADDRESSES.key in port.data and port.row.replaced_by for port in ports)
-    if is_stripped and stack.row.status == "FAILED":
-        return "stripped"
-    if any((port.row.action, port.row.status) == ("UPDATE", "FAILED") for port in ports):
-        return "failed"
-    return "exposed"
+def _repair(port: StoredResource) -> Repair:
+    saved = jsonutils.loads(port.data[SAVED_ADDRESSES.key])
+    command = ["openstack", "port", "set"]
+    for each in saved:
+        command += ["--fixed-ip", f"subnet={each['subnet_id']},ip-address={each['ip_address']}"]
+    addresses = [each["ip_address"] for each in saved]
+    return Repair(port.row.physical_id, addresses, [*command, port.row.physical_id])
 
 
 FINDINGS = Findings(CASES, _find, data_keys=[SAVED_ADDRESSES.key])

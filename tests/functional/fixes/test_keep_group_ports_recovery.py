@@ -3,6 +3,7 @@
 
 import json
 import re
+import shlex
 import sys
 from pathlib import Path
 
@@ -130,6 +131,26 @@ def test_with_the_package_and_a_pinned_mac_address(heat, stock_heat, stock, netw
 
     assert addresses(stack) == before
     s.assert_wired(stack, path[: -len("port")])
+
+
+@pytest.mark.convergence
+def test_the_command_that_scan_prints_gives_a_stripped_port_its_address_back(heat, stock_heat, stock, networks):
+    mac = "02:00:00:" + ":".join(re.findall("..", Sandbox.unique("")[-6:]))
+    stack = s.create_group(stock, 1, s.member(networks, floating=False, mac_address=mac))
+    before = addresses(stack)
+    (port,) = before.values()
+    s.fail_update(stack)
+    scan = ["scan", "--config-file", stock_heat.config, "--stack", stack.name]
+    (row,) = json.loads(commands.heat_fixes(*scan, "--json").stdout)["findings"]
+    assert (row["physical_id"], row["lost"]) == (port["id"], [port["fixed_ips"][0]["ip_address"]])
+    assert f"\n    {row['command']}\n" in commands.heat_fixes(*scan).stdout
+
+    program, *words = shlex.split(row["command"])
+    result = commands.run(Path(sys.executable).with_name(program), *words, **heat.variables("demo"))
+
+    assert s.show_port(stock, port["id"])["fixed_ips"] == port["fixed_ips"], result.stderr
+    follow("With the package", heat, stack)
+    assert addresses(stack) == before
 
 
 @pytest.mark.parametrize("kind", KINDS[:2])
