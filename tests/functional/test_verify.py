@@ -10,6 +10,7 @@ from heat_fixes.probes import Sandbox
 from heat_fixes.probes.sandbox import call
 from tests import commands
 from tests.cloud.cloud import FLAVOR, IMAGE
+from tests.cloud.heat import with_package
 from tests.functional import support as s
 
 pytestmark = pytest.mark.needs("keep_group_ports")
@@ -43,9 +44,9 @@ def test_an_application_credential(cloud, heat, alone):
     assert result.returncode == 2 and "application credential" in commands.error_line(result)
 
 
-def test_a_full_quota(heat, alone):
-    heat.sandbox("admin").neutron("PUT", f"/quotas/{alone.access.project_id}", {"quota": {"port": 1}})
-    code, result, detail = first_probe(verify(heat.variables(alone.access.username)))
+def test_a_full_quota(own_heat):
+    heat, _ = own_heat(with_package({"max_resources_per_stack": 4}))  # the cloud's Neutron and Nova have no quotas
+    code, result, detail = first_probe(verify(heat.variables("demo")))
     assert (code, result) == (2, "error") and detail.startswith("a quota is full")
 
 

@@ -28,6 +28,7 @@ def refusal(status, error_type=None, message="no"):
         (refusal(503), runner.ERROR),
         (refusal(400, "RequestLimitExceeded", "You have reached the maximum stacks per tenant, 100."), runner.ERROR),
         (refusal(403, "Forbidden", "Quota exceeded for instances"), runner.ERROR),
+        (ProbeFailed("CREATE_FAILED: OverQuotaClient: resources.port"), runner.ERROR),
         (ProbeFailed("CREATE_FAILED: ResourceInError: No valid host was found."), runner.ERROR),
         (refusal(403, "Forbidden"), runner.SKIPPED),
         (refusal(400, "ResourceTypeUnavailable", NO_EXTENSION), runner.SKIPPED),

@@ -15,13 +15,11 @@ from heat_fixes.helpers import groups
 if TYPE_CHECKING:
     from heat_fixes.cli.stored_stacks import StoredResource, StoredStack
 
-UPDATE_AGAIN = "have the stack's owner run `openstack stack update --existing STACK`."
+UPDATE = "the stack's owner run `openstack stack update --existing STACK`."
 
 
 def _damage(what: str) -> Case:
-    return Case(
-        "damaged", f"{what} Enable heat-fixes, and {UPDATE_AGAIN}", advice_if_active=f"{what} Now {UPDATE_AGAIN}"
-    )
+    return Case("damaged", f"{what} Enable heat-fixes, and have {UPDATE}", advice_if_active=f"{what} Have {UPDATE}")
 
 
 CASES = {
