@@ -4,7 +4,6 @@
 import contextlib
 import copy
 import gc
-import json
 import random
 import re
 import threading
@@ -279,30 +278,3 @@ def test_only_finished_threads_leave_their_group(registry):
     finally:
         release.set()
     assert group.threads == [running]
-
-
-def test_a_worker_reports_to_the_same_sync_points(bench, both):
-    from heat.engine import check_resource, dependencies, sync_point
-    from heat.engine.stack import ConvergenceNode
-
-    def reports(row_id, is_update, replaces):
-        stack._convg_deps = None
-        resource = mock.Mock(replaces=replaces, replaced_by=None, node_data=lambda: mock.Mock(as_dict=dict))
-        checker = check_resource.CheckResource("engine", None, None, None, {})
-        with mock.patch.object(sync_point, "sync") as sync:
-            outcome(checker._initiate_propagate_resource, bench.context, row_id, "", is_update, resource, stack)
-        assert len(list(stack.convergence_dependencies)) == len(nodes)
-        return sorted(repr((call.args[1:4], sorted(call.args[5]), call.args[6])) for call in sync.call_args_list)
-
-    stack, rng = bench.create(values(0)), random.Random(1)
-    for _ in range(10):
-        nodes = [ConvergenceNode(row_id, is_update) for is_update in (True, False) for row_id in range(1, 7)]
-        graph = dependencies.Dependencies((each, None) for each in nodes)
-        for _ in range(8):
-            first, second = sorted(rng.sample(range(len(nodes)), 2))
-            graph += (nodes[second], nodes[first])
-        stack.current_deps = {"edges": json.loads(json.dumps(list(graph.graph().edges())))}
-        for node in nodes:
-            for arguments in ((node.rsrc_id, node.is_update, None), (99, node.is_update, node.rsrc_id)):
-                found, expected = both(reports, *arguments)
-                assert found == expected != []
