@@ -73,6 +73,11 @@ WITHOUT = {
         "they compare all of a server's data, or their mocks cannot list a port's floating IPs",
     ),
 }
+# The tests that cannot run here, and why.
+LEFT_OUT = {
+    r"test_env_(one_resource|multi_resources)_disable|test_env_user_cant_disable": "they expect the stock classes",
+    "test_no_resource_properties_required_default": "it needs a type from the source tree's environment.d",
+}
 # The tests that provoke an error in a fix, and how.
 PROVOKING = {
     "SecurityGroupTest.test_security_group": "its IDs look like names, and its mock cannot list security groups",
@@ -151,6 +156,7 @@ def run(made, left_out):
     found = [pkgutil.walk_packages(importlib.import_module(name).__path__, name + ".") for name in PACKAGES]
     names = [module.name for modules in found for module in modules if not module.ispkg] + MODULES
     tests = testtools.iterate_tests(unittest.defaultTestLoader.loadTestsFromNames(sys.argv[1:] or names))
+    tests = [test for test in tests if not re.search("|".join(LEFT_OUT), test.id())]
     suite = unittest.TestSuite(test for test in tests if left_out_for(test) == left_out)
     result = unittest.TextTestRunner(resultclass=StrictResult).run(suite)
     print(f"Left out: {left_out or 'nothing'}. Made {sum(made.values())} resources of {len(+made)} of our classes")

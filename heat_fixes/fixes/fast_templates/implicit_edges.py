@@ -35,6 +35,8 @@ class AsksFewer(resource.Resource):
     """Shows Heat's search for implicit edges only the resources that it can find."""
 
     def add_dependencies(self, deps: Dependencies) -> None:
+        if not isinstance(deps, dependencies.Dependencies):  # anything will do that takes +=
+            return super().add_dependencies(deps)
         stack: Stack = self.stack
         graph = deps
         with LOG.guard(self):
