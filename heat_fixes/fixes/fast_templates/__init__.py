@@ -10,7 +10,7 @@ Heat's own code still gives each answer. It is only shown fewer resources: those
 from __future__ import annotations
 
 from heat_fixes import Fix, Origin
-from heat_fixes.fixes.fast_templates import completion, definitions, implicit_edges, lookups, sync_keys, threads
+from heat_fixes.fixes.fast_templates import definitions, implicit_edges, lookups, sync_keys, threads
 
 FIX = Fix(
     "Large templates get stock Heat's answers, without the repeated work.",
@@ -18,13 +18,12 @@ FIX = Fix(
     mixins=dict.fromkeys(implicit_edges.TYPES, implicit_edges.AsksFewer),
     optional_types=["OS::Neutron::FloatingIPPortForward"],
     wrappers={
-        **completion.WRAPPERS,
         **definitions.WRAPPERS,
         **lookups.WRAPPERS,
         **sync_keys.WRAPPERS,
         **threads.WRAPPERS,
     },
-    requires=[completion, definitions, implicit_edges, lookups, threads],
+    requires=[definitions, implicit_edges, lookups, threads],
     needed=implicit_edges.each_resource_is_asked,
     probes="heat_fixes.probes.fast_templates:PROBES",
 )
