@@ -9,6 +9,8 @@ from tests.twins import comparison
 from tests.twins.history import SURROUNDINGS
 from tests.twins.player import Player
 
+RING = "Circular Dependency Found"
+
 
 class Judge:
     """Both Heats must share a database, so that one can take over the other's stack."""
@@ -54,7 +56,13 @@ class Judge:
         Twins that have parted need not fare alike. Then every other replay of a failure is of the package's twin, with
         stock Heat taking only that step. The delete gets no such excuse: the package may have wedged the stack. Its
         replays are without the port bug, so that stock Heat too gets to the template that is deleted.
+
+        A ring that only get_resource closes is refused in stock Heat's twin alone. To see what stock Heat makes of that
+        template, it takes the package's twin over from there, with the name as it is written.
         """
+        engines = self.engines(history)
+        if all(engine is self.stock for engine in engines[: difference.step + 1]):
+            return True  # both twins have been on stock Heat throughout
         shortened = {**history, "steps": history["steps"][: difference.step]}
         is_delete = difference.step > len(history["steps"])
         handovers = [0]
@@ -62,8 +70,11 @@ class Judge:
             shortened = json.loads(json.dumps(shortened).replace('"REPLACE_ALWAYS"', '"AUTO"'))
         elif difference.kind == "failure" and difference.has_parted:
             handovers = [difference.step, 0]
-        if len(handovers) > 1 and self.engines(history)[difference.step] is self.stock:
+        if len(handovers) > 1 and engines[difference.step] is self.stock:
             return True  # that replay is what has just been played
+        rings = [number for number, each in enumerate(on_stock[: difference.step]) if RING in each.reason]
+        if rings and history["translated"]:
+            handovers.insert(0, rings[0])
         for stock_from in itertools.islice(itertools.cycle(handovers), self.controls):
             control = self.play(shortened, stock_from)
             found = comparison.differences(shortened, on_stock[: difference.step + 1], control)

@@ -77,6 +77,37 @@ def test_whatever_only_the_package_leaves_behind_is_a_difference():
     assert kinds(outcome("DELETE_COMPLETE", port=None), gone) == []
 
 
+class Scripted(Judge):
+    """Its twins fare as `outcomes` says, by the step at which stock Heat takes over."""
+
+    def __init__(self, outcomes):
+        super().__init__("stock", "package")
+        self.outcomes = outcomes
+
+    def play(self, history, stock_from=None):
+        return self.outcomes[stock_from]
+
+
+def test_a_twin_that_the_package_has_not_touched_yet_cannot_differ_through_it():
+    judge = Scripted({0: [outcome(), outcome()], None: [outcome(), outcome(device=None)]})
+    untouched = {**HISTORY, "starts_on_stock": True}
+    handed_over = {**untouched, "steps": [{"edits": [], "hand_over": True}]}
+    assert not judge.verdict(untouched)[2]
+    assert judge.verdict(handed_over)[2]
+
+
+def test_a_ring_that_only_get_resource_closes_is_replayed_with_the_name():
+    def differs(delete_with_the_name):
+        refused = outcome("REFUSED", reason="Circular Dependency Found: port, subnet")
+        twins = {0: [refused, outcome("DELETE_COMPLETE")], None: [outcome(), outcome("DELETE_FAILED")]}
+        twins[1] = [outcome(), outcome(delete_with_the_name)]
+        judge = Scripted({stock_from: [outcome("CREATE_COMPLETE"), *rest] for stock_from, rest in twins.items()})
+        return bool(judge.verdict({**HISTORY, "translated": True})[2])
+
+    assert not differs("DELETE_FAILED")
+    assert differs("DELETE_COMPLETE")
+
+
 def test_a_seed_gives_one_history_of_four_to_eight_steps_that_survives_json():
     for seed in range(200):
         generated = steps.generate(seed)
