@@ -26,6 +26,12 @@ def results(heat, names):
         return dict(zip(names, pool.map(result, names)))
 
 
+def fails_when_off(name):
+    """An engine says whether it needs a fix only if that is switched on, so the others cannot be told."""
+    probe = probes_of(name)[0]
+    return discovery.installed()[name].default and not (probe.is_a_race or probe.only_checks_answers)
+
+
 @pytest.mark.slow
 @pytest.mark.convergence
 @pytest.mark.parametrize(
@@ -35,7 +41,7 @@ def test_each_fix_works_alone_and_its_neighbour_is_off(heat, own_heat, alone):
     names = [name for name in discovery.installed() if heat.needs(name)]
     on = [alone, *discovery.installed()[alone].needs]
     before = names[names.index(alone) + 1 :] + names[: names.index(alone)]
-    neighbour = [name for name in before if name not in on and not probes_of(name)[0].is_a_race][-1]
+    neighbour = [name for name in before if name not in on and fails_when_off(name)][-1]
     heat, _ = own_heat(with_package(**{name: name in on for name in names}))
     assert results(heat, [alone, neighbour]) == {alone: runner.HOLDS, neighbour: runner.FAILS}
 
