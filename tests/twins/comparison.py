@@ -26,6 +26,10 @@ def differences(history, on_stock, on_package):
             allowed = _spared(previous, stock, ours) if has_parted else set()
             if number and _renames(history, steps[number]):
                 allowed |= _made_anew(previous, stock, ours)
+            if number and _rolls_only_by_name(history, steps[number]):
+                allowed |= _freed_of_meddling(previous, stock, ours)
+            if number:
+                allowed |= _destroyed_on_stock(steps[number], previous, stock, ours)
             texts = _unexplained(steps[number], unequal, parted, has_parted, ours, allowed)
             went_alike = not has_parted and not _stock_failed_sooner(stock, ours)
             if number and went_alike and not _rolls_only_by_name(history, steps[number]):
@@ -55,6 +59,22 @@ def _made_anew(previous, stock, ours):
     before_on_stock, _ = previous
     missing = {path for path, each in stock.ids.items() if each == before_on_stock.ids.get(path)} - set(stock.things)
     return {(label, "exists") for label in missing if label in ours.things}
+
+
+def _freed_of_meddling(previous, stock, ours):
+    """Name the members' things that somebody renamed on stock Heat, and that the package's twin has made anew."""
+    _, before = previous
+    renamed = {label for label, thing in stock.things.items() if thing.facts.get("name") == "meddled"}
+    replaced = {label for label in renamed if ours.ids.get(label) != before.ids.get(label)}
+    return {(label, "name") for label in replaced if label.startswith("group/")}
+
+
+def _destroyed_on_stock(step, previous, stock, ours):
+    """Name what stock Heat still lists, but has just deleted: a subnet goes with the old network that it names."""
+    if "delete" in step.get("meddle", ()):
+        return set()
+    before_on_stock, _ = previous
+    return {(label, fact) for label, fact in _made_anew(previous, stock, ours) if label in before_on_stock.things}
 
 
 def _stock_failed_sooner(stock, ours):

@@ -55,7 +55,7 @@ class Judge:
 
         Twins that have parted need not fare alike. Then every other replay of a failure is of the package's twin, with
         stock Heat taking only that step. The delete gets no such excuse: the package may have wedged the stack. Its
-        replays are without the port bug, so that stock Heat too gets to the template that is deleted.
+        replays are without the port bug and --converge, so that stock Heat too gets to the stack that is deleted.
 
         A ring that only get_resource closes is refused in stock Heat's twin alone. To see what stock Heat makes of that
         template, it takes the package's twin over from there, with the name as it is written.
@@ -67,7 +67,7 @@ class Judge:
         is_delete = difference.step > len(history["steps"])
         handovers = [0]
         if difference.kind == "failure" and difference.has_parted and is_delete:
-            shortened = json.loads(json.dumps(shortened).replace('"REPLACE_ALWAYS"', '"AUTO"'))
+            shortened = _without_stock_heats_damage(shortened)
         elif difference.kind == "failure" and difference.has_parted:
             handovers = [difference.step, 0]
         if len(handovers) > 1 and engines[difference.step] is self.stock:
@@ -99,6 +99,13 @@ class Judge:
                 return history
             all_at_once = _without(history, harmless)
             history = all_at_once if still_differs(all_at_once) else _without(history, harmless[:1])
+
+
+def _without_stock_heats_damage(history):
+    history = json.loads(json.dumps(history).replace('"REPLACE_ALWAYS"', '"AUTO"'))
+    for step in history["steps"]:
+        step.pop("converge", None)
+    return history
 
 
 def _alike(one, other):

@@ -9,6 +9,8 @@ from tests.twins.player import Outcome
 from tests.twins.wiring import Thing
 
 HISTORY = {"translated": False, "starts_on_stock": False, "files": {"top": {}}, "steps": [{"edits": []}]}
+MEDDLED = {**HISTORY, "steps": [{"edits": [], "meddle": ["delete", "port"]}]}
+RENAMING = {**HISTORY, "translated": True, "steps": [{"edits": [["set", ["top", "net", "name"], "new"]]}]}
 
 
 def outcome(status="UPDATE_COMPLETE", port="a", faults=(), reason="", **facts):
@@ -64,11 +66,30 @@ def test_stock_heat_may_leave_a_port_of_no_server_only_after_a_rollback():
 
 
 def test_only_a_new_name_may_bring_back_what_somebody_deleted():
-    renaming = {**HISTORY, "translated": True, "steps": [{"edits": [["set", ["top", "net", "name"], "new"]]}]}
+    renaming = {**RENAMING, "steps": [{**RENAMING["steps"][0], "meddle": ["delete", "port"]}]}
     on_stock = [outcome(), Outcome("UPDATE_COMPLETE", "", False, {}, {"port": "a"}, [])]
     on_package = [outcome(), outcome(port="b")]
     assert not list(comparison.differences(renaming, on_stock, on_package))
-    assert list(comparison.differences(HISTORY, on_stock, on_package))
+    assert list(comparison.differences(MEDDLED, on_stock, on_package))
+
+
+def test_the_package_may_make_anew_what_stock_heat_itself_destroys():
+    assert kinds(Outcome("UPDATE_COMPLETE", "", False, {}, {"port": "a"}, []), outcome(port="b")) == []
+
+
+def test_a_member_that_only_a_new_name_replaces_loses_the_name_that_somebody_gave_it():
+    def member(port, name):
+        return Outcome(
+            "UPDATE_COMPLETE", "", True, {"group/0": Thing(port, "port", {"name": name})}, {"group/0": port}, []
+        )
+
+    def differs(port):
+        on_stock, on_package = [member("a", "web"), member("a", "meddled")], [member("a", "web"), member(port, "web")]
+        return bool(list(comparison.differences(chain, on_stock, on_package)))
+
+    chain = {**RENAMING, "files": {"top": {"group": {"type": "OS::Heat::ResourceChain"}}}}
+    assert not differs("b")
+    assert differs("a")
 
 
 def test_whatever_only_the_package_leaves_behind_is_a_difference():
