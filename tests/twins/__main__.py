@@ -23,7 +23,7 @@ def parse_arguments():
     parser.add_argument("--commit", help="test the package as it was at this commit")
     parser.add_argument("--at-once", type=int, default=6, help="the number of histories that run side by side")
     parser.add_argument(
-        "--controls", type=int, default=4, help="replays on stock Heat that look for a difference there"
+        "--controls", type=int, default=8, help="replays on stock Heat that look for a difference there"
     )
     parser.add_argument("--no-shrink", action="store_true", help="print a failing history as it was generated")
     args = parser.parse_args()

@@ -15,7 +15,7 @@ RING = "Circular Dependency Found"
 class Judge:
     """Both Heats must share a database, so that one can take over the other's stack."""
 
-    def __init__(self, stock, package, controls=4):
+    def __init__(self, stock, package, controls=8):
         self.stock, self.package, self.controls = stock, package, controls
 
     def engines(self, history):

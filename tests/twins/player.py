@@ -149,7 +149,8 @@ class Player:
             return None
         after = self.records.everything()
         # A failed step's worker may sleep long before it tries again. What it then writes is not the dry run's.
-        if before != after and earlier & _requests_in(meanwhile):
+        was_working = any(row.status == "IN_PROGRESS" for row in before["resource"])
+        if before != after and (was_working or earlier & _requests_in(meanwhile)):
             self.records.wait_until_quiet()
             return self._dry_run(body)
         self.faults += [f"the dry run wrote to the table {table}" for table in before if before[table] != after[table]]
