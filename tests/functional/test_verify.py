@@ -45,7 +45,7 @@ def test_an_application_credential(cloud, heat, alone):
 
 
 def test_a_full_quota(own_heat):
-    heat, _ = own_heat(with_package({"max_resources_per_stack": 4}))  # the cloud's Neutron and Nova have no quotas
+    heat, _ = own_heat(with_package({"max_resources_per_stack": 2}))  # the cloud's Neutron and Nova have no quotas
     code, result, detail = first_probe(verify(heat.variables("demo")))
     assert (code, result) == (2, "error") and detail.startswith("a quota is full")
 
