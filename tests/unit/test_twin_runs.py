@@ -3,6 +3,8 @@
 
 import json
 
+import pytest
+
 from tests.twins import comparison, history, steps
 from tests.twins.judge import Judge
 from tests.twins.player import Outcome
@@ -56,11 +58,12 @@ def test_a_broken_member_stays_broken_where_only_the_port_bug_replaces_it():
     assert differs("ACTIVE", "ERROR")
 
 
-def test_stock_heat_may_leave_a_port_of_no_server_only_after_a_rollback():
+@pytest.mark.parametrize("label", ["port of None", "port(replaced)"])
+def test_stock_heat_may_leave_a_spare_port_only_after_a_rollback(label):
     history = {**HISTORY, "steps": [{"edits": [], "rollback": True}]}
     tidy = [outcome("CREATE_COMPLETE"), outcome("ROLLBACK_COMPLETE")]
     untidy = [outcome("CREATE_COMPLETE"), outcome("ROLLBACK_COMPLETE")]
-    untidy[1].things["port of None"] = Thing("b", "port", {})
+    untidy[1].things[label] = Thing("b", "port", {})
     assert not list(comparison.differences(history, untidy, tidy))
     assert list(comparison.differences(HISTORY, untidy, tidy))
 
