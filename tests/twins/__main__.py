@@ -12,7 +12,7 @@ from tests.cloud.cloud import Cloud
 from tests.cloud.heat import Heat, running_commit
 from tests.cloud.processes import exit_cleanly, say
 from tests.twins import project, steps
-from tests.twins.judge import Judge
+from tests.twins.judge import CONTROLS, Judge
 
 
 def parse_arguments():
@@ -23,7 +23,7 @@ def parse_arguments():
     parser.add_argument("--commit", help="test the package as it was at this commit")
     parser.add_argument("--at-once", type=int, default=6, help="the number of histories that run side by side")
     parser.add_argument(
-        "--controls", type=int, default=8, help="replays on stock Heat that look for a difference there"
+        "--controls", type=int, default=CONTROLS, help="replays on stock Heat that look for a difference there"
     )
     parser.add_argument("--no-shrink", action="store_true", help="print a failing history as it was generated")
     args = parser.parse_args()

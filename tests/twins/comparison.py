@@ -23,19 +23,25 @@ def differences(history, on_stock, on_package):
         if stock.completed and not ours.completed:
             yield Difference(number, "failure", f"{ours.status}: {ours.reason}", has_parted)
         elif stock.completed:
-            allowed = _spared(previous, stock, ours) if has_parted else set()
-            if number and _renames(history, steps[number]):
-                allowed |= _made_anew(previous, stock, ours)
-            if number and _rolls_only_by_name(history, steps[number]):
-                allowed |= _freed_of_meddling(previous, stock, ours)
-            if number:
-                allowed |= _destroyed_on_stock(steps[number], previous, stock, ours)
+            allowed = _allowed(history, steps[number], has_parted, previous, stock, ours) if number else set()
             texts = _unexplained(steps[number], unequal, parted, has_parted, ours, allowed)
             went_alike = not has_parted and not _stock_failed_sooner(stock, ours)
             if number and went_alike and not _rolls_only_by_name(history, steps[number]):
                 texts += _lost(previous, stock, ours, allowed)
             yield from (Difference(number, "wiring", text, has_parted) for text in texts)
         parted = {label for label, _ in unequal}
+
+
+def _allowed(history, step, has_parted, previous, stock, ours):
+    """Return each (label, fact) that may differ because of how this step changed the twins."""
+    allowed = _destroyed_on_stock(step, previous, stock, ours)
+    if has_parted:
+        allowed |= _spared(previous, stock, ours)
+    if _renames(history, step):
+        allowed |= _made_anew(previous, stock, ours)
+    if _rolls_only_by_name(history, step):
+        allowed |= _freed_of_meddling(previous, stock, ours)
+    return allowed
 
 
 def _rolls_only_by_name(history, step):

@@ -10,12 +10,13 @@ from tests.twins.history import SURROUNDINGS
 from tests.twins.player import Player
 
 RING = "Circular Dependency Found"
+CONTROLS = 8  # replays on stock Heat that look for a difference there
 
 
 class Judge:
     """Both Heats must share a database, so that one can take over the other's stack."""
 
-    def __init__(self, stock, package, controls=8):
+    def __init__(self, stock, package, controls=CONTROLS):
         self.stock, self.package, self.controls = stock, package, controls
 
     def engines(self, history):
