@@ -12,7 +12,7 @@ from heat_fixes.probes.wiring import addresses
 from tests import devstack
 from tests.cloud.heat import plugin_dir, running_heat, with_package
 from tests.functional import support as s
-from tests.functional.test_probes import probes_of
+from tests.functional.test_probes import fails_without_its_fix, probes_of
 
 
 def results(heat, names):
@@ -28,8 +28,7 @@ def results(heat, names):
 
 def fails_when_off(name):
     """An engine says whether it needs a fix only if that is switched on, so the others cannot be told."""
-    probe = probes_of(name)[0]
-    return discovery.installed()[name].default and not (probe.is_a_race or probe.only_checks_answers)
+    return discovery.installed()[name].default and fails_without_its_fix(probes_of(name)[0])
 
 
 @pytest.mark.slow

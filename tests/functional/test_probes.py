@@ -14,12 +14,16 @@ def probes_of(name):
     return getattr(importlib.import_module(module), attribute)
 
 
+def fails_without_its_fix(probe):
+    return not (probe.is_a_race or probe.only_checks_answers)
+
+
 def cases():
     for name, fix in discovery.installed().items():
         if not fix.default:
             continue
         for probe in probes_of(name):
-            marks = [] if probe.is_a_race or probe.only_checks_answers else [pytest.mark.fixes(name)]
+            marks = [pytest.mark.fixes(name)] if fails_without_its_fix(probe) else []
             marks += [pytest.mark.convergence] * fix.convergence_only + [
                 pytest.mark.admin(user=OPERATOR)
             ] * probe.needs_admin
