@@ -3,16 +3,17 @@
 
 import argparse
 import collections
+import contextlib
 import json
 import os
 import shlex
 from multiprocessing.pool import ThreadPool  # Ctrl-C does not wait for its threads
 
 from tests.cloud.cloud import Cloud
-from tests.cloud.heat import Heat, running_commit
+from tests.cloud.heat import Heat, running_commit, running_heat
 from tests.cloud.processes import exit_cleanly, say
 from tests.twins import project, steps
-from tests.twins.judge import CONTROLS, Judge
+from tests.twins.judge import CONTROLS, OLD_NOVA, Judge
 
 
 def parse_arguments():
@@ -88,10 +89,10 @@ def main():
     args = parse_arguments()
     cloud = Cloud(os.environ["EMBEDDED_CLOUD"])
     project.public_network(cloud)
-    if not args.commit:
-        return run(Judge(Heat(cloud, "stock"), Heat(cloud, "heat"), args.controls), args)
-    with running_commit(cloud, args.commit) as old:
-        return run(Judge(Heat(cloud, "stock"), old, args.controls), args)
+    with contextlib.ExitStack() as heats:
+        package = heats.enter_context(running_commit(cloud, args.commit)) if args.commit else Heat(cloud, "heat")
+        stock_on_old_nova = heats.enter_context(running_heat(cloud, {"DEFAULT": OLD_NOVA}, database="heat"))
+        return run(Judge(Heat(cloud, "stock"), package, args.controls, stock_on_old_nova), args)
 
 
 exit_cleanly(main)

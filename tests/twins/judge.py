@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: Apache-2.0
 """Play the twins, tell a real difference from stock Heat's own races, and shrink it."""
 
+import collections
 import itertools
 import json
+import re
 from multiprocessing.pool import ThreadPool
 
 from tests.twins import comparison
@@ -10,14 +12,18 @@ from tests.twins.history import SURROUNDINGS
 from tests.twins.player import Player
 
 RING = "Circular Dependency Found"
+NEW_NOVA = re.compile("required after microversion|required by the nova API version")
+OLD_NOVA = {"max_nova_api_microversion": 2.36}  # the last that boots a server without networks
 CONTROLS = 8  # replays on stock Heat that look for a difference there
+Replay = collections.namedtuple("Replay", "history stock_from stock")
 
 
 class Judge:
-    """Both Heats must share a database, so that one can take over the other's stack."""
+    """The Heats must share a database, so that one can take over another's stack."""
 
-    def __init__(self, stock, package, controls=CONTROLS):
+    def __init__(self, stock, package, controls=CONTROLS, stock_on_old_nova=None):
         self.stock, self.package, self.controls = stock, package, controls
+        self.stock_on_old_nova = stock_on_old_nova or stock
 
     def engines(self, history):
         """Return the Heat that takes the create, each step and the delete of the package's twin."""
@@ -27,11 +33,11 @@ class Judge:
             engines.append(other if step.get("hand_over") else engines[-1])
         return [*engines, engines[-1]]
 
-    def play(self, history, stock_from=None):
+    def play(self, history, stock_from=None, stock=None):
         """Play the package's twin, or with `stock_from`, one that stock Heat takes over at that step."""
         engines = self.engines(history)
         if stock_from is not None:
-            engines[stock_from:] = [self.stock] * len(engines[stock_from:])
+            engines[stock_from:] = [stock or self.stock] * len(engines[stock_from:])
         return Player(history, engines, self.package).play()
 
     def twins(self, history):
@@ -52,36 +58,39 @@ class Judge:
         return on_stock, on_package, real, dismissed
 
     def _stock_does_it_too(self, history, difference, on_stock):
-        """Replay the history up to that step on stock Heat, which may win or lose a race of its own.
-
-        Twins that have parted need not fare alike. Then every other replay of a failure is of the package's twin, with
-        stock Heat taking only that step. The delete gets no such excuse: the package may have wedged the stack. Its
-        replays are without the port bug and --converge, so that stock Heat too gets to the stack that is deleted.
-
-        A ring that only get_resource closes is refused in stock Heat's twin alone. To see what stock Heat makes of that
-        template, it takes the package's twin over from there, with the name as it is written.
-        """
+        """Replay the history up to that step on stock Heat, which may win or lose a race of its own."""
         engines = self.engines(history)
         if all(engine is self.stock for engine in engines[: difference.step + 1]):
             return True  # both twins have been on stock Heat throughout
         shortened = {**history, "steps": history["steps"][: difference.step]}
         is_delete = difference.step > len(history["steps"])
-        handovers = [0]
-        if difference.kind == "failure" and difference.has_parted and is_delete:
-            shortened = _without_stock_heats_damage(shortened)
-        elif difference.kind == "failure" and difference.has_parted:
-            handovers = [difference.step, 0]
-        if len(handovers) > 1 and engines[difference.step] is self.stock:
-            return True  # that replay is what has just been played
-        rings = [number for number, each in enumerate(on_stock[: difference.step]) if RING in each.reason]
-        if rings and history["translated"]:
-            handovers.insert(0, rings[0])
-        for stock_from in itertools.islice(itertools.cycle(handovers), self.controls):
-            control = self.play(shortened, stock_from)
-            found = comparison.differences(shortened, on_stock[: difference.step + 1], control)
+        if difference.kind != "failure" or not difference.has_parted:
+            replays = [Replay(shortened, 0, self.stock)]
+        elif is_delete:
+            replays = [self._to_the_same_stack(shortened, on_stock)]
+        elif engines[difference.step] is self.stock:
+            return True  # stock Heat has just taken that step on the package's twin
+        else:  # twins that have parted need not fare alike, so stock Heat also takes only that step
+            replays = [Replay(shortened, difference.step, self.stock), Replay(shortened, 0, self.stock)]
+        replays = self._past_a_ring(shortened, on_stock[: difference.step]) + replays
+        for replay in itertools.islice(itertools.cycle(replays), self.controls):
+            found = comparison.differences(shortened, on_stock[: difference.step + 1], self.play(*replay))
             if any(_alike(each, difference) and each.step == difference.step for each in found):
                 return True
         return False
+
+    def _to_the_same_stack(self, history, on_stock):
+        """The package may have wedged its twin, so stock Heat must get to the stack that is deleted by itself."""
+        needs_an_old_nova = any(NEW_NOVA.search(each.reason) for each in on_stock)
+        stock = self.stock_on_old_nova if needs_an_old_nova else self.stock
+        return Replay(_without_stock_heats_damage(history), 0, stock)
+
+    def _past_a_ring(self, history, on_stock):
+        """Stock Heat refuses a ring that only get_resource closes. So it takes over there, with the name as written."""
+        rings = [number for number, each in enumerate(on_stock) if RING in each.reason]
+        if rings and history["translated"]:
+            return [Replay({**history, "translated": False}, rings[0], self.stock)]
+        return []
 
     def shrink(self, history, difference):
         """Return a smaller history that still has such a difference."""
@@ -110,7 +119,9 @@ def _without_stock_heats_damage(history):
 
 
 def _alike(one, other):
-    return one.kind == other.kind and (one.kind == "failure" or one.text == other.text)
+    if one.kind == other.kind == "failure":
+        return one.text.partition(":")[0] == other.text.partition(":")[0]  # the status, since a reason has IDs
+    return one.kind == other.kind and one.text == other.text
 
 
 def _cuts(history):

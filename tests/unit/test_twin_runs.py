@@ -102,14 +102,16 @@ def test_whatever_only_the_package_leaves_behind_is_a_difference():
 
 
 class Scripted(Judge):
-    """Its twins fare as `outcomes` says, by the step at which stock Heat takes over."""
+    """Its twins fare as `outcomes` says, by the step at which stock Heat takes over, or by the Heat on an old Nova."""
 
     def __init__(self, outcomes):
-        super().__init__("stock", "package")
-        self.outcomes = outcomes
+        super().__init__("stock", "package", stock_on_old_nova="old Nova")
+        self.outcomes, self.handed_names = outcomes, set()
 
-    def play(self, history, stock_from=None):
-        return self.outcomes[stock_from]
+    def play(self, history, stock_from=None, stock=None):
+        if not history["translated"]:
+            self.handed_names.add(stock_from)
+        return self.outcomes[stock if stock == "old Nova" else stock_from]
 
 
 def test_a_twin_that_the_package_has_not_touched_yet_cannot_differ_through_it():
@@ -126,10 +128,36 @@ def test_a_ring_that_only_get_resource_closes_is_replayed_with_the_name():
         twins = {0: [refused, outcome("DELETE_COMPLETE")], None: [outcome(), outcome("DELETE_FAILED")]}
         twins[1] = [outcome(), outcome(delete_with_the_name)]
         judge = Scripted({stock_from: [outcome("CREATE_COMPLETE"), *rest] for stock_from, rest in twins.items()})
-        return bool(judge.verdict({**HISTORY, "translated": True})[2])
+        real = judge.verdict({**HISTORY, "translated": True})[2]
+        assert judge.handed_names == {1}
+        return bool(real)
 
     assert not differs("DELETE_FAILED")
     assert differs("DELETE_COMPLETE")
+
+
+def test_the_delete_of_a_stack_that_stock_heat_cannot_boot_is_replayed_on_an_old_nova():
+    def differs(reason, delete_on_old_nova):
+        on_stock = [outcome("CREATE_FAILED", reason=reason), outcome("UPDATE_FAILED"), outcome("DELETE_COMPLETE")]
+        built = [outcome("CREATE_COMPLETE"), outcome()]
+        twins = {0: on_stock, None: [*built, outcome("DELETE_FAILED")]}
+        twins["old Nova"] = [*built, outcome(delete_on_old_nova)]
+        return bool(Scripted(twins).verdict(HISTORY)[2])
+
+    assert not differs("nics are required after microversion 2.36", "DELETE_FAILED")
+    assert differs("nics are required after microversion 2.36", "DELETE_COMPLETE")
+    assert differs("Quota exceeded", "DELETE_FAILED")
+
+
+def test_a_replay_that_is_refused_does_not_excuse_an_update_that_fails():
+    def differs(replayed_update):
+        twins = {0: ["CREATE_FAILED", "UPDATE_COMPLETE"], None: ["CREATE_COMPLETE", "UPDATE_FAILED"]}
+        twins[1] = ["CREATE_COMPLETE", replayed_update]
+        judge = Scripted({stock_from: [outcome(each) for each in statuses] for stock_from, statuses in twins.items()})
+        return bool(judge.verdict(HISTORY)[2])
+
+    assert not differs("UPDATE_FAILED")
+    assert differs("REFUSED")
 
 
 def test_a_seed_gives_one_history_of_four_to_eight_steps_that_survives_json():
@@ -150,5 +178,6 @@ def test_shrinking_keeps_only_what_the_failure_needs():
 
     noise = {"edits": [["drop", ["top", "net"]]], "mark": "port"}
     large = {"files": {"top": {"net": {}, "port": {}}}, "steps": [noise, {**noise, "converge": True}, noise]}
-    small = FailsAfterConvergingAPort(None, None).shrink(large, comparison.Difference(3, "failure", "", False))
+    failure = comparison.Difference(3, "failure", "UPDATE_FAILED: a reason", False)
+    small = FailsAfterConvergingAPort(None, None).shrink(large, failure)
     assert small == {"files": {"top": {"port": {}}}, "steps": [{"edits": [], "converge": True}]}
