@@ -66,8 +66,10 @@ class Judge:
         is_delete = difference.step > len(history["steps"])
         if difference.kind != "failure" or not difference.has_parted:
             replays = [Replay(shortened, 0, self.stock)]
-        elif is_delete:
-            replays = [self._to_the_same_stack(shortened, on_stock)]
+        elif is_delete:  # the package may have wedged its twin, so stock Heat must get to that stack by itself
+            shortened = _within_stock_heats_reach(shortened)
+            needs_an_old_nova = any(NEW_NOVA.search(each.reason) for each in on_stock)
+            replays = [Replay(shortened, 0, self.stock_on_old_nova if needs_an_old_nova else self.stock)]
         elif engines[difference.step] is self.stock:
             return True  # stock Heat has just taken that step on the package's twin
         else:  # twins that have parted need not fare alike, so stock Heat also takes only that step
@@ -78,12 +80,6 @@ class Judge:
             if any(_alike(each, difference) and each.step == difference.step for each in found):
                 return True
         return False
-
-    def _to_the_same_stack(self, history, on_stock):
-        """The package may have wedged its twin, so stock Heat must get to the stack that is deleted by itself."""
-        needs_an_old_nova = any(NEW_NOVA.search(each.reason) for each in on_stock)
-        stock = self.stock_on_old_nova if needs_an_old_nova else self.stock
-        return Replay(_without_stock_heats_damage(history), 0, stock)
 
     def _past_a_ring(self, history, on_stock):
         """Stock Heat refuses a ring that only get_resource closes. So it takes over there, with the name as written."""
@@ -111,10 +107,14 @@ class Judge:
             history = all_at_once if still_differs(all_at_once) else _without(history, harmless[:1])
 
 
-def _without_stock_heats_damage(history):
+def _within_stock_heats_reach(history):
+    """Leave out the port bug, --converge, and the renames after which stock Heat cannot resolve a name."""
     history = json.loads(json.dumps(history).replace('"REPLACE_ALWAYS"', '"AUTO"'))
     for step in history["steps"]:
         step.pop("converge", None)
+        step["edits"] = [edit for edit in step["edits"] if edit[1][-1] != "name"]
+        if "rename" in step.get("meddle", ()):
+            del step["meddle"]
     return history
 
 

@@ -106,11 +106,10 @@ class Scripted(Judge):
 
     def __init__(self, outcomes):
         super().__init__("stock", "package", stock_on_old_nova="old Nova")
-        self.outcomes, self.handed_names = outcomes, set()
+        self.outcomes, self.played = outcomes, {}
 
     def play(self, history, stock_from=None, stock=None):
-        if not history["translated"]:
-            self.handed_names.add(stock_from)
+        self.played[stock_from] = history
         return self.outcomes[stock if stock == "old Nova" else stock_from]
 
 
@@ -129,7 +128,7 @@ def test_a_ring_that_only_get_resource_closes_is_replayed_with_the_name():
         twins[1] = [outcome(), outcome(delete_with_the_name)]
         judge = Scripted({stock_from: [outcome("CREATE_COMPLETE"), *rest] for stock_from, rest in twins.items()})
         real = judge.verdict({**HISTORY, "translated": True})[2]
-        assert judge.handed_names == {1}
+        assert not judge.played[1]["translated"]
         return bool(real)
 
     assert not differs("DELETE_FAILED")
@@ -147,6 +146,19 @@ def test_the_delete_of_a_stack_that_stock_heat_cannot_boot_is_replayed_on_an_old
     assert not differs("nics are required after microversion 2.36", "DELETE_FAILED")
     assert differs("nics are required after microversion 2.36", "DELETE_COMPLETE")
     assert differs("Quota exceeded", "DELETE_FAILED")
+
+
+def test_only_the_replay_of_a_delete_leaves_out_renames():
+    def replayed_step(update_on_stock, on_package):
+        on_stock = [outcome("CREATE_FAILED"), outcome(update_on_stock), outcome("DELETE_COMPLETE")]
+        judge = Scripted({0: on_stock, 1: on_stock, None: [outcome(each) for each in ("CREATE_COMPLETE", *on_package)]})
+        judge.verdict({**HISTORY, "steps": [step]})
+        return judge.played[0]["steps"][0]
+
+    order = ["set", ["top", "net", "depends_on"], ["group"]]
+    step = {"edits": [["set", ["top", "net", "properties", "name"], "new"], order], "meddle": ["rename", "net"]}
+    assert replayed_step("UPDATE_COMPLETE", ["UPDATE_FAILED", "DELETE_COMPLETE"]) == step
+    assert replayed_step("REFUSED", ["UPDATE_COMPLETE", "DELETE_FAILED"]) == {"edits": [order]}
 
 
 def test_a_replay_that_is_refused_does_not_excuse_an_update_that_fails():
