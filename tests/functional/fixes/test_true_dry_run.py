@@ -271,6 +271,53 @@ def test_a_rolling_update_retires_the_oldest_member_to_keep_enough_in_service(sa
     assert foretold == {"group": "updated", **dict.fromkeys(members, "updated"), **dict.fromkeys(gone, "replaced")}
 
 
+@pytest.mark.fixes
+@pytest.mark.parametrize(
+    "in_service, sizes, losses",
+    [
+        (3, {"desired_capacity": 3}, 2),  # the last batch drops a member for the spare one
+        (0, {"max_size": 2}, 2),  # the resize after the batches drops one
+        (0, {}, 1),  # the repaired member counts towards the size
+    ],
+)
+def test_a_rolling_update_repairs_a_failed_member_and_may_drop_a_sound_one(sandbox, in_service, sizes, losses):
+    def template(value, **sizes):
+        member = {"type": "OS::Heat::TestResource", "properties": {"value": value}}
+        properties = {"min_size": 1, "max_size": 4, "rolling_updates": {"min_in_service": in_service}, **sizes}
+        return t.hot(group=t.resource("OS::Heat::AutoScalingGroup", resource=member, **properties))
+
+    stack = sandbox.create(template("old", desired_capacity=3))
+    before = stack.ids("OS::Heat::TestResource")
+    s.mark_unhealthy(stack, max(before))  # of two members of one age, Heat drops the first by name
+    foretold = s.listed(stack.dry_run(template("new", **sizes), nested=True))
+    after = stack.update(template("new", **sizes)).ids("OS::Heat::TestResource")
+    lost = {path.split("/")[1] for path in before if after.get(path) != before[path]}
+    assert len(lost) == losses
+    assert {name for name, action in foretold.items() if action != "updated"} == lost
+    assert list(foretold.values()).count("deleted") == len(before) - len(after)
+
+
+@pytest.mark.fixes
+def test_a_rolling_update_that_is_sent_again_may_drop_a_member_that_is_up_to_date(sandbox):
+    def template(network, last_address):
+        pool = {"start": "10.7.0.10", "end": last_address}
+        subnet = t.neutron("Subnet", network=t.ref("new"), cidr="10.7.0.0/24", allocation_pools=[pool])
+        subnet["properties"]["enable_dhcp"] = False
+        member = {"type": "OS::Neutron::Port", "properties": {"network": t.ref(network)}}
+        sizes = {"min_size": 3, "max_size": 4, "desired_capacity": 3, "rolling_updates": {"min_in_service": 3}}
+        group = t.resource("OS::Heat::AutoScalingGroup", "subnet", resource=member, **sizes)
+        return t.hot(old=t.neutron("Net"), new=t.neutron("Net"), subnet=subnet, group=group)
+
+    stack = sandbox.create(template("old", "10.7.0.11"))
+    assert "No more IP addresses" in stack.start_update(template("new", "10.7.0.11")).settle()["stack_status_reason"]
+    before = stack.ids("OS::Neutron::Port")
+    foretold = s.listed(stack.dry_run(template("new", "10.7.0.20"), nested=True))
+    after = stack.update(template("new", "10.7.0.20")).ids("OS::Neutron::Port")
+    lost = {path.split("/")[1] for path in before if after.get(path) != before[path]}
+    assert len(lost) == 3
+    assert {name for name, action in foretold.items() if action != "updated"} == lost
+
+
 def test_restricted_actions_in_real_updates(sandbox, stock):
     for side in (sandbox, stock):
         restricted = {"resource_registry": {"resources": {"port": {"restricted_actions": ["update", "replace"]}}}}

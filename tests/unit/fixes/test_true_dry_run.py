@@ -83,4 +83,21 @@ def test_nothing_is_made_for_an_attribute(bench, method):
 def test_a_rolling_update_retires_the_oldest_to_keep_enough_in_service(registry, in_service, survivors):
     from heat_fixes.fixes.true_dry_run import next_template
 
-    assert next_template.survivors_of_batches(["a", "b"], 2, 1, in_service) == survivors
+    sizes = list(next_template.sizes_of_batches(2, 2, 1, in_service))
+    assert next_template.sure_survivors(["a", "b"], sizes, set()) == survivors
+
+
+@pytest.mark.parametrize(
+    "members, sizes, survivors",
+    [
+        ("xab", [3, 3], "xab"),
+        ("xab", [2, 2], "ab"),
+        ("xab", [4, 3], "b"),
+        ("xa", [2, 1], ""),
+        ("abx", [4, 3], "b"),  # keep_group_ports puts it last
+    ],
+)
+def test_a_failed_member_is_sure_to_go_first_only_in_the_first_batch(registry, members, sizes, survivors):
+    from heat_fixes.fixes.true_dry_run import next_template
+
+    assert next_template.sure_survivors(list(members), sizes, movers={"x"}) == set(survivors)
