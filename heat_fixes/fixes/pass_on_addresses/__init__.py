@@ -38,8 +38,8 @@ class Lender(resource.Resource):
 
     @passive
     def update(self, *args: Any, **kwargs: Any) -> Any:
-        with LOG.guard(self):
-            if self.stack.convergence and loans.of(self):
+        with _if_the_cloud_agrees(self):
+            if self.stack.convergence and loans.of(self) and not kin.is_going(self):
                 _take_back(_heir(self), loans.of(self))
                 for loan in loans.of(self):
                     loans.forget(self, loan)

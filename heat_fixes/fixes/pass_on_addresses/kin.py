@@ -57,6 +57,12 @@ def is_at_or_below(row: Row, top: Row) -> bool:
     return row.id == top.id or any(each.stack_id == top.physical_id for each in places(row.stack_id, row.name))
 
 
+def is_going(resource: Resource) -> bool:
+    """Return whether Heat is deleting it, or has done so. Another worker does that, so only its row can tell."""
+    row = database.resource_row(resource.id)
+    return row is None or (row.action == "DELETE" and row.status != "FAILED")
+
+
 def owners(root_stack_id: str, port: Mapping[str, Any]) -> list[Row]:
     """Return the rows whose deletion takes a port along."""
     own = database.resource_with_id(root_stack_id, port["id"])

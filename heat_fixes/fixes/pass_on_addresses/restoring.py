@@ -34,6 +34,8 @@ def restore(taker: taking.Taker, loan: loans.Loan) -> None:
     lender = taker.resource
     server = _server_that_misses(lender, loan)
     live = _show(lender, loan.port["id"])
+    if kin.is_going(lender):  # asked only now, since that may be why the port is gone
+        return
     if live is None:
         if _is_given(lender, loan) or not (server or _is_lender(lender, loan)):
             return

@@ -146,3 +146,23 @@ def test_nothing_is_taken_from_a_resource_that_stays(sandbox):
     assert s.show_port(sandbox, stack.ids()["port"])["fixed_ips"]
     renamed = stack.update(t.hot(heir=port, **t.private_network())).ids()["heir"]
     assert [each["ip_address"] for each in s.show_port(sandbox, renamed)["fixed_ips"]] == [ADDRESS]
+
+
+@pytest.mark.fixes
+def test_a_rollback_that_overtakes_the_deletion_of_the_lenders(sandbox):
+    """The old ports' deletion starts together with the failure. With several, the rollback meets one that is going."""
+    addresses = [f"198.18.0.{number}" for number in range(50, 56)]
+
+    def ports(prefix, **more):
+        pinned = {
+            f"{prefix}{number}": t.neutron("Port", "subnet", network=t.ref("net"), fixed_ips=[{"ip_address": address}])
+            for number, address in enumerate(addresses)
+        }
+        return t.hot(user=user_of(list(pinned)), **pinned, **t.private_network(), **more)
+
+    stack = sandbox.create(ports("old"))
+    roll_back(stack, ports("new", failure=user_of("user", fail=True)))
+    assert "failure" in {event["resource_name"] for event in sandbox.heat("GET", stack.path + "/events")["events"]}
+    live = sandbox.neutron("GET", "/ports", network_id=stack.ids()["net"])["ports"]
+    held = {port["id"]: [each["ip_address"] for each in port["fixed_ips"]] for port in live}
+    assert held == {stack.ids()[f"old{number}"]: [address] for number, address in enumerate(addresses)}

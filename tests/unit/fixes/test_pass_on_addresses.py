@@ -46,3 +46,18 @@ def test_it_goes_back_when_the_successor_fails(bench, failing, is_back):
     with mock.patch.object(new.stack, "mark_failed") as mark_failed:
         checker._handle_resource_failure(bench.context, True, {"old": old, "new": new}[failing].id, new.stack, "why")
     assert mark_failed.called and live["fixed_ips"] == ([FIXED_IP] if is_back else [])
+
+
+@pytest.mark.parametrize("status, is_made_again", [("IN_PROGRESS", False), ("COMPLETE", False), ("FAILED", True)])
+def test_a_port_that_heat_deletes_is_not_made_again(bench, status, is_made_again):
+    from heat.engine import check_resource
+
+    old, new, live = succeed(bench, PORT, t.hot(new=PORT))
+    old.state_set(old.DELETE, status)
+    bench.neutron.show_port.return_value = None
+    bench.neutron.create_port.reset_mock()
+    bench.neutron.create_port.return_value = {"port": {**live, "id": "again", "mac_address": None}}
+    checker = check_resource.CheckResource("engine", None, None, None, {})
+    with mock.patch.object(new.stack, "mark_failed"):
+        checker._handle_resource_failure(bench.context, True, new.id, new.stack, "why")
+    assert bench.neutron.create_port.called == is_made_again
