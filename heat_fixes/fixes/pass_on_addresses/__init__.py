@@ -83,6 +83,30 @@ class InheritingServer(Lender):
         super().attach_ports(server)
 
 
+class InheritingInterface(Lender):
+    """An EC2 network interface, with `PrivateIpAddress`."""
+
+    def handle_create(self) -> Any:
+        with _if_the_cloud_agrees(self):
+            address = self.properties[self.PRIVATE_IP_ADDRESS]
+            if address and _may_succeed(self):
+                network_id = self.client_plugin().network_id_from_subnet_id(self.properties[self.SUBNET_ID])
+                _heir(self).addresses(network_id, [address], None)
+        return super().handle_create()
+
+
+class InheritingInstance(Lender):
+    """An EC2 instance, with the ports of its `NetworkInterfaces`."""
+
+    def handle_create(self) -> Any:
+        with _if_the_cloud_agrees(self):
+            nics = self.properties[self.NETWORK_INTERFACES]
+            if nics and _may_succeed(self):
+                for nic in nics:
+                    _take_port(self, nic if isinstance(nic, str) else nic["NetworkInterfaceId"])
+        return super().handle_create()
+
+
 class InheritingAssociation(resource.Resource):
     """An association, which moves its floating IP away from the old port."""
 
@@ -134,10 +158,14 @@ def _take_for(server: Server, network: dict[str, Any]) -> None:
     if network.get(server.NETWORK_FLOATING_IP):
         heir.floating_ip(network[server.NETWORK_FLOATING_IP])
     if network.get(server.NETWORK_PORT):
-        if database.servers_given(server.root_stack_id, network[server.NETWORK_PORT]):
-            heir.port(network[server.NETWORK_PORT])
+        _take_port(server, network[server.NETWORK_PORT])
     elif address or mac_address:
         heir.addresses(server._get_network_id(network), [address] if address else [], mac_address)
+
+
+def _take_port(new: Resource, port_id: str) -> None:
+    if database.servers_given(new.root_stack_id, port_id):
+        _heir(new).port(port_id)
 
 
 def _heir(new: Resource) -> taking.Taker:
@@ -181,11 +209,18 @@ FIX = Fix(
     mixins={
         "OS::Neutron::Port": InheritingPort,
         "OS::Nova::Server": InheritingServer,
+        "AWS::EC2::NetworkInterface": InheritingInterface,
+        "AWS::EC2::Instance": InheritingInstance,
         "OS::Neutron::FloatingIPAssociation": InheritingAssociation,
         "OS::Nova::FloatingIPAssociation": InheritingAssociation,
     },
     wrappers={"heat.engine.check_resource:CheckResource._handle_resource_failure": give_back_after_failure},
-    requires=["heat.engine.resources.openstack.nova.server:Server._get_network_id", restoring, runs],
+    requires=[
+        "heat.engine.clients.os.neutron:NeutronClientPlugin.network_id_from_subnet_id",
+        "heat.engine.resources.openstack.nova.server:Server._get_network_id",
+        restoring,
+        runs,
+    ],
     needed=_old_server_keeps_its_own_port,
     convergence_only=True,
     probes="heat_fixes.probes.pass_on_addresses:PROBES",

@@ -25,6 +25,7 @@ REQUIRES = [
     "heat.engine.clients.os.nova:NovaClientPlugin.interface_attach",
     "heat.engine.resource:Resource._rsrc_prop_data_id",
     "heat.engine.resource:Resource._stored_properties_data",
+    "heat.engine.resource:Resource.has_interface",
     "heat.engine.resources.openstack.nova.server:Server._data_update_ports",
     taking,
 ]
@@ -62,6 +63,8 @@ def _is_lender(lender: Resource, loan: loans.Loan) -> bool:
 
 def _is_given(lender: Resource, loan: loans.Loan) -> bool:
     """Return whether a server got the port from its template, so that it is somebody else's to mend."""
+    if lender.has_interface("AWS::EC2::Instance"):  # no address is ever taken from a port of its own
+        return True
     given = references.values_at(lender._stored_properties_data or {}, "networks", "*", "port")
     return any(each and each in (loan.port["id"], loan.port["name"]) for each in given)
 
