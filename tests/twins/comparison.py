@@ -37,7 +37,7 @@ def _allowed(history, step, has_parted, previous, stock, ours):
     allowed = _destroyed_on_stock(step, previous, stock, ours)
     if has_parted:
         allowed |= _spared(previous, stock, ours)
-    if _renames(history, step):
+    if renames(history, step):
         allowed |= _made_anew(previous, stock, ours)
     if _rolls_only_by_name(history, step):
         allowed |= _freed_of_meddling(previous, stock, ours)
@@ -51,10 +51,10 @@ def _rolls_only_by_name(history, step):
     """
     has_chain = any(node["type"] == "OS::Heat::ResourceChain" for _, node in references(history["files"], "type"))
     has_spares = any(node["min_in_service"] for _, node in references(history["files"], "min_in_service"))
-    return (has_spares or has_chain) and _renames(history, step)
+    return (has_spares or has_chain) and renames(history, step)
 
 
-def _renames(history, step):
+def renames(history, step):
     """Return whether a step changes a name that stock Heat's twin gets as get_resource."""
     paths = [path for _, path, *_ in step.get("edits", ())]
     return history["translated"] and any(path[0] == TOP and path[-1] in ("name", "by") for path in paths)
@@ -148,6 +148,9 @@ def _is_exception(step, has_parted, label, fact, theirs, mine):
     is_litter = label.startswith("port of None") or label.endswith("(replaced)")
     if (step.get("rollback") or has_parted) and is_litter and not mine:
         return fact == "exists"
+    # After a failure, stock Heat can go back to a server that somebody stopped, and that the package has replaced.
+    if has_parted and fact == "status" and mine == "ACTIVE":
+        return True
     # A port that is kept also keeps what somebody did to it.
     return label.startswith("group/") and fact == "name" and mine == "meddled"
 

@@ -75,6 +75,7 @@ class Judge:
         else:  # twins that have parted need not fare alike, so stock Heat also takes only that step
             replays = [Replay(shortened, difference.step, self.stock), Replay(shortened, 0, self.stock)]
         replays = self._past_a_ring(shortened, on_stock[: difference.step]) + replays
+        replays = self._with_the_new_name(shortened, difference) + replays
         for replay in itertools.islice(itertools.cycle(replays), self.controls):
             found = comparison.differences(shortened, on_stock[: difference.step + 1], self.play(*replay))
             if any(_alike(each, difference) and each.step == difference.step for each in found):
@@ -86,6 +87,16 @@ class Judge:
         rings = [number for number, each in enumerate(on_stock) if RING in each.reason]
         if rings and history["translated"]:
             return [Replay({**history, "translated": False}, rings[0], self.stock)]
+        return []
+
+    def _with_the_new_name(self, history, difference):
+        """A new name changes no definition in stock Heat's twin, which then overlooks what somebody has deleted."""
+        steps = history["steps"]
+        if difference.kind != "failure" or not 0 < difference.step <= len(steps):
+            return []
+        is_something_missing = any("delete" in step.get("meddle", ()) for step in steps)
+        if is_something_missing and comparison.renames(history, steps[-1]):
+            return [Replay({**history, "translated": False}, difference.step, self.stock)]
         return []
 
     def shrink(self, history, difference):

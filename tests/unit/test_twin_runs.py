@@ -68,6 +68,19 @@ def test_stock_heat_may_leave_a_spare_port_only_after_a_rollback(label):
     assert list(comparison.differences(HISTORY, untidy, tidy))
 
 
+def test_only_after_a_failure_may_a_server_run_that_is_stopped_on_stock_heat():
+    def differs(before, on_stock, on_package):
+        def twin(first, status):
+            things = {"server": Thing("a", "server", {"status": status})}
+            return [Outcome(first, "", True, {}, {}, []), Outcome("UPDATE_COMPLETE", "", True, things, {}, [])]
+
+        return bool(list(comparison.differences(HISTORY, twin(before, on_stock), twin("CREATE_COMPLETE", on_package))))
+
+    assert not differs("CREATE_FAILED", "SHUTOFF", "ACTIVE")
+    assert differs("CREATE_FAILED", "ACTIVE", "SHUTOFF")
+    assert differs("CREATE_COMPLETE", "SHUTOFF", "ACTIVE")
+
+
 def test_only_a_new_name_may_bring_back_what_somebody_deleted():
     renaming = {**RENAMING, "steps": [{**RENAMING["steps"][0], "meddle": ["delete", "port"]}]}
     on_stock = [outcome(), Outcome("UPDATE_COMPLETE", "", False, {}, {"port": "a"}, [])]
@@ -133,6 +146,19 @@ def test_a_ring_that_only_get_resource_closes_is_replayed_with_the_name():
 
     assert not differs("DELETE_FAILED")
     assert differs("DELETE_COMPLETE")
+
+
+def test_a_new_name_that_meets_a_deleted_resource_is_replayed_with_the_name():
+    def differs(with_the_name, **meddling):
+        updates = {0: "UPDATE_COMPLETE", None: "UPDATE_FAILED", 1: with_the_name}
+        judge = Scripted({start: [outcome("CREATE_COMPLETE"), outcome(each)] for start, each in updates.items()})
+        real = judge.verdict({**RENAMING, "steps": [{**RENAMING["steps"][0], **meddling}]})[2]
+        assert not meddling or not judge.played[1]["translated"]
+        return bool(real)
+
+    assert not differs("UPDATE_FAILED", meddle=["delete", "port"])
+    assert differs("UPDATE_COMPLETE", meddle=["delete", "port"])
+    assert differs("UPDATE_FAILED")
 
 
 def test_the_delete_of_a_stack_that_stock_heat_cannot_boot_is_replayed_on_an_old_nova():
