@@ -15,6 +15,7 @@ RING = "Circular Dependency Found"
 NEW_NOVA = re.compile("required after microversion|required by the nova API version")
 OLD_NOVA = {"max_nova_api_microversion": 2.36}  # the last that boots a server without networks
 CONTROLS = 8  # replays on stock Heat that look for a difference there
+PLAYS = 3  # of a history whose rollback meets a deletion, which is a race of stock Heat's
 Replay = collections.namedtuple("Replay", "history stock_from stock")
 
 
@@ -41,8 +42,12 @@ class Judge:
         return Player(history, engines, self.package).play()
 
     def twins(self, history):
-        with ThreadPool(2) as pool:
-            return pool.map(lambda stock_from: self.play(history, stock_from), [0, None])
+        for _ in range(PLAYS):
+            with ThreadPool(2) as pool:
+                on_stock, on_package = pool.map(lambda stock_from: self.play(history, stock_from), [0, None])
+            if not any(each.met_a_deletion for each in on_stock + on_package):
+                break
+        return on_stock, on_package
 
     def verdict(self, history):
         """Return the twins' outcomes, their differences, and those that stock Heat shows too."""

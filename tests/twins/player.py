@@ -11,6 +11,8 @@ from tests.twins import meddling, wiring
 from tests.twins.project import Project
 from tests.twins.records import NewLines, Records
 
+DELETED_MEANWHILE = re.compile(r"The Stack \(.*\) could not be found|resource with id \d+ not found")
+
 
 @dataclasses.dataclass
 class Outcome:
@@ -20,6 +22,7 @@ class Outcome:
     things: dict
     ids: dict  # the physical ID of each resource, by its path
     faults: list  # what is wrong whatever stock Heat does
+    met_a_deletion: bool = False
 
     @property
     def completed(self):
@@ -63,7 +66,8 @@ class Player:
             for kind, rows in self.records.in_keystone().items():
                 self.things.update({f"Keystone {kind}": wiring.Thing("", kind, {"count": len(rows)})} if rows else {})
         ids = {each.path: each.physical_id for each in resources}
-        return Outcome(status, reason, heat is self.package, self.things, ids, self.faults)
+        met_a_deletion = _met_a_deletion(status, reason, resources)
+        return Outcome(status, reason, heat is self.package, self.things, ids, self.faults, met_a_deletion)
 
     def _reason(self, status):
         if status == "ROLLBACK_COMPLETE":
@@ -161,6 +165,14 @@ class Player:
 
     def _new_in_engine_logs(self):
         return NewLines({path for heat in self.engines for path in heat.logs()}, self.project.id)
+
+
+def _met_a_deletion(status, reason, resources):
+    """A rollback may choose a resource just as its deletion starts. Heat then makes it twice, or does not find it."""
+    if status == "ROLLBACK_FAILED":
+        return bool(DELETED_MEANWHILE.search(reason))
+    current = [each.path for each in resources if "(replaced)" not in each.path]
+    return status == "ROLLBACK_COMPLETE" and len(set(current)) < len(current)
 
 
 def _requests_in(log):

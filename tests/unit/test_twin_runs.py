@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: Apache-2.0
 """The twin runs' own judgement: they must be able to fail."""
 
+import dataclasses
 import json
 
 import pytest
 
 from tests.twins import comparison, history, steps
-from tests.twins.judge import Judge
+from tests.twins.judge import PLAYS, Judge
 from tests.twins.player import Outcome
 from tests.twins.wiring import Thing
 
@@ -132,6 +133,19 @@ def test_a_twin_that_the_package_has_not_touched_yet_cannot_differ_through_it():
     handed_over = {**untouched, "steps": [{"edits": [], "hand_over": True}]}
     assert not judge.verdict(untouched)[2]
     assert judge.verdict(handed_over)[2]
+
+
+@pytest.mark.parametrize("races, differs", [(PLAYS - 1, False), (PLAYS, True)])
+def test_a_rollback_that_meets_a_deletion_is_played_again_but_not_for_ever(races, differs):
+    raced = dataclasses.replace(outcome("ROLLBACK_FAILED"), met_a_deletion=True)
+    rollbacks = iter([raced] * races + [outcome("ROLLBACK_COMPLETE")])
+
+    def play(history, stock_from=None, stock=None):
+        return [outcome("CREATE_COMPLETE"), next(rollbacks) if stock_from is None else outcome("ROLLBACK_COMPLETE")]
+
+    judge = Judge("stock", "package")
+    judge.play = play
+    assert bool(judge.verdict(HISTORY)[2]) == differs
 
 
 def test_a_ring_that_only_get_resource_closes_is_replayed_with_the_name():
