@@ -54,7 +54,7 @@ class Judge:
         on_stock, on_package = self.twins(history)
         real, dismissed = [], []
         for difference in comparison.differences(history, on_stock, on_package):
-            if difference.kind != "fault" and self._stock_does_it_too(history, difference, on_stock):
+            if difference.kind != "fault" and self._stock_does_it_too(history, difference, on_stock, on_package):
                 dismissed.append(difference)
                 continue
             real.append(difference)
@@ -62,7 +62,7 @@ class Judge:
                 break  # the rest may only follow from it
         return on_stock, on_package, real, dismissed
 
-    def _stock_does_it_too(self, history, difference, on_stock):
+    def _stock_does_it_too(self, history, difference, on_stock, on_package):
         """Replay the history up to that step on stock Heat, which may win or lose a race of its own."""
         engines = self.engines(history)
         if all(engine is self.stock for engine in engines[: difference.step + 1]):
@@ -74,7 +74,8 @@ class Judge:
         elif is_delete:  # the package may have wedged its twin, so stock Heat must get to that stack by itself
             shortened = _within_stock_heats_reach(shortened)
             needs_an_old_nova = any(NEW_NOVA.search(each.reason) for each in on_stock)
-            replays = [Replay(shortened, 0, self.stock_on_old_nova if needs_an_old_nova else self.stock)]
+            stock = self.stock_on_old_nova if needs_an_old_nova else self.stock
+            replays = [Replay(each, 0, stock) for each in (shortened, _without_last_failures(shortened, on_package))]
         elif engines[difference.step] is self.stock:
             return True  # stock Heat has just taken that step on the package's twin
         else:  # twins that have parted need not fare alike, so stock Heat also takes only that step
@@ -124,14 +125,22 @@ class Judge:
 
 
 def _within_stock_heats_reach(history):
-    """Leave out the port bug, --converge, and the renames after which stock Heat cannot resolve a name."""
+    """Leave out the port bug, --converge, and the meddling and renames after which stock Heat cannot resolve a name."""
     history = json.loads(json.dumps(history).replace('"REPLACE_ALWAYS"', '"AUTO"'))
     for step in history["steps"]:
         step.pop("converge", None)
         step["edits"] = [edit for edit in step["edits"] if edit[1][-1] != "name"]
-        if "rename" in step.get("meddle", ()):
+        verb, name = step.get("meddle", ("", ""))
+        if verb == "rename" or name.startswith("image:"):
             del step["meddle"]
     return history
+
+
+def _without_last_failures(history, on_package):
+    """Empty the steps after the last that the package completed. Stock Heat may get further in them."""
+    last = max((number for number, each in enumerate(on_package) if each.completed), default=0)
+    steps = history["steps"]
+    return {**history, "steps": steps[:last] + [{"edits": []} for _ in steps[last:]]}
 
 
 def _alike(one, other):

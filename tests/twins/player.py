@@ -75,7 +75,8 @@ class Player:
         if status.endswith("COMPLETE"):
             return ""
         failed = self.records.failed_stacks()
-        return failed[0].status_reason if failed else self.records.top_stack().status_reason
+        is_below = failed and status != "DELETE_FAILED"  # a nested stack may still show an earlier step's failure
+        return failed[0].status_reason if is_below else self.records.top_stack().status_reason
 
     def _call(self, method, path, body=None, **query):
         url = f"http://127.0.0.1:{self.heat.port}/v1/{self.project.id}{path}"

@@ -188,7 +188,8 @@ def test_the_delete_of_a_stack_that_stock_heat_cannot_boot_is_replayed_on_an_old
     assert differs("Quota exceeded", "DELETE_FAILED")
 
 
-def test_only_the_replay_of_a_delete_leaves_out_renames():
+@pytest.mark.parametrize("meddling", [["rename", "net"], ["delete", "image:web"]])
+def test_only_the_replay_of_a_delete_leaves_out_what_makes_a_name_unknown(meddling):
     def replayed_step(update_on_stock, on_package):
         on_stock = [outcome("CREATE_FAILED"), outcome(update_on_stock), outcome("DELETE_COMPLETE")]
         judge = Scripted({0: on_stock, 1: on_stock, None: [outcome(each) for each in ("CREATE_COMPLETE", *on_package)]})
@@ -196,9 +197,22 @@ def test_only_the_replay_of_a_delete_leaves_out_renames():
         return judge.played[0]["steps"][0]
 
     order = ["set", ["top", "net", "depends_on"], ["group"]]
-    step = {"edits": [["set", ["top", "net", "properties", "name"], "new"], order], "meddle": ["rename", "net"]}
+    step = {"edits": [["set", ["top", "net", "properties", "name"], "new"], order], "meddle": meddling}
     assert replayed_step("UPDATE_COMPLETE", ["UPDATE_FAILED", "DELETE_COMPLETE"]) == step
     assert replayed_step("REFUSED", ["UPDATE_COMPLETE", "DELETE_FAILED"]) == {"edits": [order]}
+
+
+def test_some_replays_of_a_delete_leave_out_the_steps_that_the_package_failed_last():
+    def play(history, stock_from=None, stock=None):
+        played.append(history["steps"])
+        ends = ["UPDATE_FAILED", "DELETE_FAILED" if stock_from is None else "DELETE_COMPLETE"]
+        return [outcome(each) for each in ("CREATE_COMPLETE", "UPDATE_COMPLETE", *ends)]
+
+    played, step = [], {"edits": [["drop", ["top", "port"]]]}
+    judge = Judge("stock", "package", controls=2)
+    judge.play = play
+    assert judge.verdict({**HISTORY, "steps": [step, step]})[2]
+    assert played[2:] == [[step, step], [step, {"edits": []}]]
 
 
 def test_a_replay_that_is_refused_does_not_excuse_an_update_that_fails():
