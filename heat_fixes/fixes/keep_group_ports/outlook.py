@@ -85,6 +85,21 @@ class Outlook:
     @functools.cached_property
     def leaves(self) -> bool:
         """Whether the update is known to delete or replace the resource, or a stack above it."""
+        return any(row.replaced_by for row in self.rows) or self._is_unwanted
+
+    @property
+    def is_taken_up_again(self) -> bool:
+        """Whether the update goes back to the resource, although Heat had begun to replace it, or a stack above it."""
+        replaced = [row for row in self.rows if row.replaced_by]
+        return bool(replaced) and all(map(self._outranks_its_replacement, replaced)) and not self._is_unwanted
+
+    def _outranks_its_replacement(self, row: Row) -> bool:
+        """Heat prefers a row of the template that it rolls back to, and any row to one that has failed."""
+        replacement = database.resource_row(row.replaced_by)
+        return replacement is None or replacement.status == "FAILED" or row.current_template_id == self.common.t.id
+
+    @functools.cached_property
+    def _is_unwanted(self) -> bool:
         if self._is_orphan or any(map(_is_on_its_way_out, self.rows)):
             return True
         index = TemplateIndex.of(self.common)
@@ -160,7 +175,7 @@ def _held(index: TemplateIndex | None, name: str) -> set[str]:
 
 
 def _is_on_its_way_out(row: Row) -> bool:
-    if row.replaced_by or row.action == "DELETE":
+    if row.action == "DELETE":
         return True
     if (row.action, row.status) != UNHEALTHY:
         return False

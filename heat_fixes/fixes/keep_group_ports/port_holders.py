@@ -62,13 +62,22 @@ def missing_it(port: Port, device_id: str) -> list[Row]:
         if port.resource_id in outlook.ports_in(database.properties_of(row), SERVER, INSTANCE):
             rows.append(row)
     others = {row.id: row for row in rows if row.physical_id not in (None, device_id)}
-    return [row for row in others.values() if not is_dropped(port.stack, row)]
+    return [row for row in others.values() if not is_dropped(port.stack, row) or _comes_back_bare(port, row)]
 
 
 def device_of(asker: Resource, port_id: str) -> str | None:
     """Return the ID of what holds a port: "" if it is free, and None if it is gone."""
     reply = patience.ask_neutron(asker, "show_port", port_id)
     return reply["port"]["device_id"] if reply else None
+
+
+def _comes_back_bare(port: Port, row: Row) -> bool:
+    """Heat attaches ports again only to a replaced Nova server, and only if that server's own stack is rolled back."""
+    future = Outlook(port.stack, row, port.root_stack_id)
+    stack = database.stack_row(row.stack_id)
+    if row.replaced_by and "flavor" in future.stored and stack and stack.action == "ROLLBACK":
+        return False
+    return future.is_taken_up_again
 
 
 def _holder(port: Port, device_id: str) -> Outlook | None:

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
 """keep_group_ports: a port is kept only if it is whole, and whoever is to hold it will get it."""
 
+import itertools
+
 import pytest
 
 from heat_fixes.probes import templates as t
@@ -8,12 +10,22 @@ from heat_fixes.probes.wiring import addresses
 from tests.cloud.cloud import FLAVOR, IMAGE
 from tests.cloud.heat import with_package
 from tests.functional import support as s
+from tests.functional.fixes.test_pass_on_addresses import roll_back
 
-INNER = t.hot(parameters={"port": ""}, server=s.server(networks=[{"port": t.param("port")}]))
+INNER = t.hot(
+    parameters={"port": "", "zone": "nova"},
+    server=s.server(networks=[{"port": t.param("port")}], availability_zone=t.param("zone")),
+)
+INSTANCE = {"ImageId": IMAGE, "InstanceType": FLAVOR, "NetworkInterfaces": [t.ref("port")]}
 HOLDERS = {
     "server": s.server(),
-    "instance": t.resource("AWS::EC2::Instance", ImageId=IMAGE, InstanceType=FLAVOR, NetworkInterfaces=[t.ref("port")]),
+    "instance": t.resource("AWS::EC2::Instance", **INSTANCE),
     "nested": t.resource("inner.yaml", port=t.ref("port")),
+}
+FAILING = {
+    "server": s.server(availability_zone="nowhere"),
+    "instance": t.resource("AWS::EC2::Instance", AvailabilityZone="nowhere", **INSTANCE),
+    "nested": t.resource("inner.yaml", port=t.ref("port"), zone="nowhere"),
 }
 
 
@@ -48,6 +60,20 @@ def test_the_successor_of_an_unhealthy_holder_gets_the_port(sandbox, networks, k
 def test_a_holder_of_another_type_gets_the_port(sandbox, networks, old, new):
     stack, before = create(sandbox, networks, holder=HOLDERS[old])
     assert assert_held(stack.update(files=files(networks, holder=HOLDERS[new])))["id"] == before["id"]
+
+
+@pytest.mark.convergence
+@pytest.mark.parametrize("way_back", ["rollback", "update"])
+@pytest.mark.parametrize("old, new", list(itertools.permutations(HOLDERS, 2)))
+def test_a_holder_has_a_port_again_after_its_successor_has_failed(sandbox, networks, old, new, way_back):
+    stack, before = create(sandbox, networks, holder=HOLDERS[old])
+    failing = files(networks, holder=FAILING[new])
+    if way_back == "rollback":
+        roll_back(stack, files=failing)
+    else:
+        assert "availability zone" in s.fail_update(stack, files=failing)
+        stack.update(files=files(networks, holder=HOLDERS[old]))
+    assert assert_held(stack)["device_id"] == before["device_id"]
 
 
 @pytest.mark.fixes
