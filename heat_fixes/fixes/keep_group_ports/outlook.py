@@ -94,9 +94,11 @@ class Outlook:
         return bool(replaced) and all(map(self._outranks_its_replacement, replaced)) and not self._is_unwanted
 
     def _outranks_its_replacement(self, row: Row) -> bool:
-        """Heat prefers a row of the template that it rolls back to, and any row to one that has failed."""
+        """Heat prefers a row of the template that it rolls back to, and any row to one that has failed or is going."""
         replacement = database.resource_row(row.replaced_by)
-        return replacement is None or replacement.status == "FAILED" or row.current_template_id == self.common.t.id
+        if replacement is None or replacement.action == "DELETE" or replacement.status == "FAILED":
+            return True
+        return bool(row.current_template_id == self.common.t.id)
 
     @functools.cached_property
     def _is_unwanted(self) -> bool:

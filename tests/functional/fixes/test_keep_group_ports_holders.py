@@ -76,6 +76,26 @@ def test_a_holder_has_a_port_again_after_its_successor_has_failed(sandbox, netwo
     assert assert_held(stack)["device_id"] == before["device_id"]
 
 
+@pytest.mark.convergence
+@pytest.mark.parametrize("way_back", ["rollback", "update"])
+@pytest.mark.parametrize("name", ["holder", "renamed"])
+@pytest.mark.parametrize("kind", HOLDERS)
+def test_a_holder_has_a_port_again_after_a_successor_of_its_own_type_has_failed(
+    sandbox, networks, kind, name, way_back
+):
+    def member(name, holder):
+        return files(networks, **{name: holder, "user": t.resource("OS::Heat::Value", value=t.ref(name))})
+
+    stack = sandbox.create(s.group_template(1), files=member("holder", HOLDERS[kind]))
+    server = addresses(stack)["group/0/port"]["device_id"]
+    if way_back == "rollback":
+        roll_back(stack, files=member(name, FAILING[kind]))
+    else:
+        assert "availability zone" in s.fail_update(stack, files=member(name, FAILING[kind]))
+        stack.update(files=member("holder", HOLDERS[kind]))
+    assert assert_held(stack)["device_id"] == server
+
+
 @pytest.mark.fixes
 def test_the_port_moves_between_two_servers_that_both_mention_it(sandbox, networks):
     mention = {"address": {"get_attr": ["port", "fixed_ips", 0, "ip_address"]}}
