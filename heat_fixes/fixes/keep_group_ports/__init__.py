@@ -17,11 +17,11 @@ from typing import TYPE_CHECKING, Any
 from heat.engine import resource
 
 from heat_fixes import Fix, FixLog, Origin, passive, runs, stand_ins
-from heat_fixes.fixes.keep_group_ports import decision, failed_members, findings, floating_ips, outlook, takeover
+from heat_fixes.fixes.keep_group_ports import decision, failed_members, findings, floating_ips, takeover
 from heat_fixes.fixes.keep_group_ports.decision import reason_to_replace
 from heat_fixes.fixes.keep_group_ports.takeover import TakesOverPorts
 from heat_fixes.fixes.keep_group_ports.wholeness import SAVED_ADDRESSES
-from heat_fixes.helpers import groups, references
+from heat_fixes.helpers import given_ports, groups, references
 
 if TYPE_CHECKING:
     from heat_fixes.heat_classes import Port, Properties, ResourceDefinition
@@ -115,7 +115,11 @@ def _policy_always_replaces() -> bool:
 FIX = Fix(
     "Under a group, a REPLACE_ALWAYS port that is unchanged and healthy is kept.",
     origin=Origin("Growing a group replaces its members' REPLACE_ALWAYS ports"),
-    mixins={"OS::Neutron::Port": KeptInGroups, outlook.SERVER: TakesOverPorts, outlook.INSTANCE: TakesOverPorts},
+    mixins={
+        "OS::Neutron::Port": KeptInGroups,
+        given_ports.SERVER: TakesOverPorts,
+        given_ports.INSTANCE: TakesOverPorts,
+    },
     wrappers={"heat.common.grouputils:GroupInspector._get_member_data": failed_members.count_sound_members},
     requires=[
         "heat.engine.clients.os.neutron:nc.Client.update_floatingip",

@@ -7,30 +7,14 @@ import functools
 from typing import TYPE_CHECKING, Any, Iterator, Mapping, Sequence
 
 from heat_fixes.helpers import ancestors, database, groups, nesting, references
+from heat_fixes.helpers.given_ports import HOLDING_PROPERTIES, ports_in
 from heat_fixes.helpers.template_index import TemplateIndex
 
 if TYPE_CHECKING:
     from heat_fixes.heat_classes import Port, Row, Stack
 
 REQUIRES = [ancestors]
-SERVER, INSTANCE = "OS::Nova::Server", "AWS::EC2::Instance"
-# Where each type takes a port that nothing else can hold at the same time.
-HOLDING_PROPERTIES = {
-    SERVER: ["networks.*.port"],
-    INSTANCE: ["NetworkInterfaces.*", "NetworkInterfaces.*.NetworkInterfaceId"],
-    "OS::Neutron::RouterInterface": ["port", "port_id"],
-    "OS::Neutron::Trunk": ["port", "sub_ports.*.port"],
-}
 UNHEALTHY = ("CHECK", "FAILED")
-
-
-def ports_in(properties: Any, *types: str | None) -> set[str]:
-    """Return the ports that resolved properties give to a resource of one of the types."""
-    values = []
-    for type_name in types:
-        for path in HOLDING_PROPERTIES.get(type_name or "", ()):
-            values += references.values_at(properties, *path.split("."))
-    return {value for value in values if value and isinstance(value, str)}
 
 
 def spellings(index: TemplateIndex, port: str) -> set[str]:

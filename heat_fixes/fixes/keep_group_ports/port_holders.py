@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 from heat.engine import resource
 
 from heat_fixes.fixes.keep_group_ports import outlook
-from heat_fixes.fixes.keep_group_ports.outlook import INSTANCE, SERVER, Outlook
+from heat_fixes.fixes.keep_group_ports.outlook import Outlook
 from heat_fixes.helpers import database, patience
+from heat_fixes.helpers.given_ports import INSTANCE, SERVER, ports_in
 from heat_fixes.helpers.template_index import TemplateIndex
 
 if TYPE_CHECKING:
@@ -59,10 +60,10 @@ def missing_it(port: Port, device_id: str) -> list[Row]:
     """Return the servers that stay, and believe that they have a port. They would not attach it."""
     rows = database.servers_given(port.root_stack_id, port.resource_id)
     for row in database.possible_users(port.root_stack_id, port.resource_id):
-        if port.resource_id in outlook.ports_in(database.properties_of(row), SERVER, INSTANCE):
+        if port.resource_id in ports_in(database.properties_of(row), SERVER, INSTANCE):
             rows.append(row)
     others = {row.id: row for row in rows if row.physical_id not in (None, device_id)}
-    return [row for row in others.values() if not is_dropped(port.stack, row) or _comes_back_bare(port, row)]
+    return [row for row in others.values() if _counts_on_its_ports(Outlook(port.stack, row, port.root_stack_id))]
 
 
 def device_of(asker: Resource, port_id: str) -> str | None:
@@ -71,11 +72,12 @@ def device_of(asker: Resource, port_id: str) -> str | None:
     return reply["port"]["device_id"] if reply else None
 
 
-def _comes_back_bare(port: Port, row: Row) -> bool:
+def _counts_on_its_ports(future: Outlook) -> bool:
     """Heat attaches ports again only to a replaced Nova server, and only if that server's own stack is rolled back."""
-    future = Outlook(port.stack, row, port.root_stack_id)
-    stack = database.stack_row(row.stack_id)
-    if row.replaced_by and "flavor" in future.stored and stack and stack.action == "ROLLBACK":
+    if not future.leaves:
+        return True
+    stack = database.stack_row(future.row.stack_id)
+    if future.row.replaced_by and "flavor" in future.stored and stack and stack.action == "ROLLBACK":
         return False
     return future.is_taken_up_again
 

@@ -10,8 +10,8 @@ import tenacity
 from heat.objects import stack as stack_objects
 
 from heat_fixes import FixLog, stock
-from heat_fixes.fixes.keep_group_ports import outlook, port_holders
-from heat_fixes.helpers import database, groups, patience
+from heat_fixes.fixes.keep_group_ports import port_holders
+from heat_fixes.helpers import database, given_ports, groups, patience
 
 if TYPE_CHECKING:
     from heat_fixes.heat_classes import Port, Resource, ResourceDefinition
@@ -55,7 +55,7 @@ def give_back(port: Port) -> str | None:
 
 
 def _take_over(server: Resource, properties: Mapping[str, Any]) -> None:
-    for port_id in sorted(outlook.ports_in(properties, stock.type_of(type(server)))):
+    for port_id in sorted(given_ports.ports_in(properties, stock.type_of(type(server)))):
         if not _is_keepable(server, port_id):
             continue
         device_id = port_holders.device_of(server, port_id)

@@ -24,7 +24,7 @@ from oslo_db import exception as db_exception
 
 from heat_fixes import Fix, FixLog, Origin, passive, runs, stand_ins
 from heat_fixes.fixes.pass_on_addresses import kin, loans, restoring, taking
-from heat_fixes.helpers import database, patience
+from heat_fixes.helpers import database, given_ports, patience
 
 if TYPE_CHECKING:
     from heat_fixes.heat_classes import RequestContext, Resource, Row, Server, Stack
@@ -100,10 +100,9 @@ class InheritingInstance(Lender):
 
     def handle_create(self) -> Any:
         with _if_the_cloud_agrees(self):
-            nics = self.properties[self.NETWORK_INTERFACES]
-            if nics and _may_succeed(self):
-                for nic in nics:
-                    _take_port(self, nic if isinstance(nic, str) else nic["NetworkInterfaceId"])
+            if _may_succeed(self):
+                for port_id in sorted(given_ports.ports_in(self.properties, given_ports.INSTANCE)):
+                    _take_port(self, port_id)
         return super().handle_create()
 
 

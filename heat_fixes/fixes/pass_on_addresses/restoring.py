@@ -12,7 +12,7 @@ from oslo_utils import netutils
 
 from heat_fixes import FixLog
 from heat_fixes.fixes.pass_on_addresses import kin, loans, taking
-from heat_fixes.helpers import database, patience, references
+from heat_fixes.helpers import database, given_ports, patience, references
 
 if TYPE_CHECKING:
     from heat_fixes.heat_classes import Resource, Row
@@ -63,10 +63,10 @@ def _is_lender(lender: Resource, loan: loans.Loan) -> bool:
 
 def _is_given(lender: Resource, loan: loans.Loan) -> bool:
     """Return whether a server got the port from its template, so that it is somebody else's to mend."""
-    if lender.has_interface("AWS::EC2::Instance"):  # no address is ever taken from a port of its own
+    if lender.has_interface(given_ports.INSTANCE):  # no address is ever taken from a port of its own
         return True
-    given = references.values_at(lender._stored_properties_data or {}, "networks", "*", "port")
-    return any(each and each in (loan.port["id"], loan.port["name"]) for each in given)
+    given = given_ports.ports_in(lender._stored_properties_data, given_ports.SERVER)
+    return loan.port["id"] in given or loan.port["name"] in given
 
 
 def _server_that_misses(lender: Resource, loan: loans.Loan) -> Row | None:
