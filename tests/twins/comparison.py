@@ -24,6 +24,8 @@ def differences(history, on_stock, on_package):
             yield Difference(number, "failure", f"{ours.status}: {ours.reason}", has_parted)
         elif stock.completed:
             allowed = _allowed(history, steps[number], has_parted, previous, stock, ours) if number else set()
+            if has_parted:
+                allowed |= _started_anew(zip(on_stock[:number], on_package), stock, ours)
             texts = _unexplained(steps[number], unequal, parted, has_parted, ours, allowed)
             went_alike = not has_parted and not _stock_failed_sooner(stock, ours)
             if number and went_alike and not _rolls_only_by_name(history, steps[number]):
@@ -97,6 +99,16 @@ def _spared(previous, stock, ours):
     return {(label, "status") for label in replaced if label.startswith("group/")}
 
 
+def _started_anew(earlier, stock, ours):
+    """Name the running servers that only the package has replaced. Stock Heat's is as somebody left it."""
+    running = [label for label, thing in ours.things.items() if thing.facts.get("status") == "ACTIVE"]
+    found = set()
+    for then_on_stock, then in earlier:
+        kept = [label for label in running if stock.ids.get(label) == then_on_stock.ids.get(label)]
+        found.update((label, "status") for label in kept if then.ids.get(label) not in (None, ours.ids.get(label)))
+    return found
+
+
 def _unequal(stock, ours):
     """Return {(label, fact): (on stock, with the package)}."""
     found = {}
@@ -148,9 +160,6 @@ def _is_exception(step, has_parted, label, fact, theirs, mine):
     is_litter = label.startswith("port of None") or label.endswith("(replaced)")
     if (step.get("rollback") or has_parted) and is_litter and not mine:
         return fact == "exists"
-    # After a failure, stock Heat can go back to a server that somebody stopped, and that the package has replaced.
-    if has_parted and fact == "status" and mine == "ACTIVE":
-        return True
     # A port that is kept also keeps what somebody did to it.
     return label.startswith("group/") and fact == "name" and mine == "meddled"
 

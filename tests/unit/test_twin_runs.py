@@ -69,17 +69,21 @@ def test_stock_heat_may_leave_a_spare_port_only_after_a_rollback(label):
     assert list(comparison.differences(HISTORY, untidy, tidy))
 
 
-def test_only_after_a_failure_may_a_server_run_that_is_stopped_on_stock_heat():
+def test_only_a_server_that_the_package_alone_has_replaced_after_a_failure_may_run_where_stock_heats_is_stopped():
+    def twin(first, server, status):
+        things = {"server": Thing(server, "server", {"status": status})}
+        before = Outcome(first, "", True, {}, {"server": "old"}, [])
+        return [before, Outcome("UPDATE_COMPLETE", "", True, things, {"server": server}, [])]
+
     def differs(before, on_stock, on_package):
-        def twin(first, status):
-            things = {"server": Thing("a", "server", {"status": status})}
-            return [Outcome(first, "", True, {}, {}, []), Outcome("UPDATE_COMPLETE", "", True, things, {}, [])]
+        found = comparison.differences(HISTORY, twin(before, *on_stock), twin("CREATE_COMPLETE", *on_package))
+        return any("status" in each.text for each in found)
 
-        return bool(list(comparison.differences(HISTORY, twin(before, on_stock), twin("CREATE_COMPLETE", on_package))))
-
-    assert not differs("CREATE_FAILED", "SHUTOFF", "ACTIVE")
-    assert differs("CREATE_FAILED", "ACTIVE", "SHUTOFF")
-    assert differs("CREATE_COMPLETE", "SHUTOFF", "ACTIVE")
+    assert not differs("CREATE_FAILED", ("old", "SHUTOFF"), ("new", "ACTIVE"))
+    assert differs("CREATE_FAILED", ("old", "SHUTOFF"), ("old", "ACTIVE"))
+    assert differs("CREATE_FAILED", ("new", "SHUTOFF"), ("new", "ACTIVE"))
+    assert differs("CREATE_FAILED", ("old", "ACTIVE"), ("new", "SHUTOFF"))
+    assert differs("CREATE_COMPLETE", ("old", "SHUTOFF"), ("new", "ACTIVE"))
 
 
 def test_only_a_new_name_may_bring_back_what_somebody_deleted():
