@@ -101,6 +101,12 @@ def fail_update(stack, template=None, **request):
     return outcome["stack_status_reason"]
 
 
+def roll_back(stack, *template, **request):
+    stack.start_update(*template, disable_rollback=False, **request)
+    eventually(lambda: stack.show()["stack_status"] in ("ROLLBACK_COMPLETE", "ROLLBACK_FAILED"))
+    stack.expect("ROLLBACK_COMPLETE")
+
+
 def wait_for_workers(stack):
     eventually(lambda: not any(row["resource_status"].endswith("IN_PROGRESS") for row in stack.resources().values()))
 

@@ -10,17 +10,21 @@ from heat_fixes.probes.wiring import addresses
 from tests.cloud.cloud import FLAVOR, IMAGE
 from tests.cloud.heat import with_package
 from tests.functional import support as s
-from tests.functional.fixes.test_pass_on_addresses import roll_back
 
 INNER = t.hot(
-    parameters={"port": "", "zone": "nova"},
-    server=s.server(networks=[{"port": t.param("port")}], availability_zone=t.param("zone")),
+    parameters={"port": "", "zone": "nova", "data": "old"},
+    server=s.server(networks=[{"port": t.param("port")}], availability_zone=t.param("zone"), user_data=t.param("data")),
 )
 INSTANCE = {"ImageId": IMAGE, "InstanceType": FLAVOR, "NetworkInterfaces": [t.ref("port")]}
 HOLDERS = {
     "server": s.server(),
     "instance": t.resource("AWS::EC2::Instance", **INSTANCE),
     "nested": t.resource("inner.yaml", port=t.ref("port")),
+}
+REPLACING = {
+    "server": s.server(user_data="new"),
+    "instance": t.resource("AWS::EC2::Instance", UserData="new", **INSTANCE),
+    "nested": t.resource("inner.yaml", port=t.ref("port"), data="new"),
 }
 FAILING = {
     "server": s.server(availability_zone="nowhere"),
@@ -36,6 +40,14 @@ def files(networks, **holders):
 def create(sandbox, networks, **holders):
     stack = sandbox.create(s.group_template(1), files=files(networks, **holders))
     return stack, addresses(stack)["group/0/port"]
+
+
+def fail_and_go_back(stack, way_back, failing, sound, cause="availability zone"):
+    if way_back == "rollback":
+        s.roll_back(stack, files=failing)
+    else:
+        assert cause in s.fail_update(stack, files=failing)
+        stack.update(files=sound)
 
 
 def assert_held(stack, name="holder"):
@@ -67,12 +79,7 @@ def test_a_holder_of_another_type_gets_the_port(sandbox, networks, old, new):
 @pytest.mark.parametrize("old, new", list(itertools.permutations(HOLDERS, 2)))
 def test_a_holder_has_a_port_again_after_its_successor_has_failed(sandbox, networks, old, new, way_back):
     stack, before = create(sandbox, networks, holder=HOLDERS[old])
-    failing = files(networks, holder=FAILING[new])
-    if way_back == "rollback":
-        roll_back(stack, files=failing)
-    else:
-        assert "availability zone" in s.fail_update(stack, files=failing)
-        stack.update(files=files(networks, holder=HOLDERS[old]))
+    fail_and_go_back(stack, way_back, files(networks, holder=FAILING[new]), files(networks, holder=HOLDERS[old]))
     assert assert_held(stack)["device_id"] == before["device_id"]
 
 
@@ -88,12 +95,23 @@ def test_a_holder_has_a_port_again_after_a_successor_of_its_own_type_has_failed(
 
     stack = sandbox.create(s.group_template(1), files=member("holder", HOLDERS[kind]))
     server = addresses(stack)["group/0/port"]["device_id"]
-    if way_back == "rollback":
-        roll_back(stack, files=member(name, FAILING[kind]))
-    else:
-        assert "availability zone" in s.fail_update(stack, files=member(name, FAILING[kind]))
-        stack.update(files=member("holder", HOLDERS[kind]))
+    fail_and_go_back(stack, way_back, member(name, FAILING[kind]), member("holder", HOLDERS[kind]))
     assert assert_held(stack)["device_id"] == server
+
+
+@pytest.mark.convergence
+@pytest.mark.parametrize("way_back", ["rollback", "update"])
+@pytest.mark.parametrize("name", ["holder", "renamed"])
+@pytest.mark.parametrize("old, new", list(itertools.product(HOLDERS, repeat=2)))
+def test_a_holder_has_a_port_after_a_failure_that_follows_its_successor(sandbox, networks, old, new, name, way_back):
+    def member(name, holder, fail):
+        user = t.resource("OS::Heat::TestResource", value=t.ref(name), fail=fail, update_replace=True)
+        return files(networks, **{name: holder, "user": user})
+
+    sound = member("holder", HOLDERS[old], fail=False)
+    stack = sandbox.create(s.group_template(1), files=sound)
+    fail_and_go_back(stack, way_back, member(name, REPLACING[new], fail=True), sound, cause="Test Resource failed")
+    assert_held(stack)
 
 
 @pytest.mark.fixes

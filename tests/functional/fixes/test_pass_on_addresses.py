@@ -69,12 +69,6 @@ def user_of(name, fail=False):
     return t.resource("OS::Heat::TestResource", name, fail=fail)
 
 
-def roll_back(stack, *template, **request):
-    stack.start_update(*template, disable_rollback=False, **request)
-    s.eventually(lambda: stack.show()["stack_status"] in ("ROLLBACK_COMPLETE", "ROLLBACK_FAILED"))
-    stack.expect("ROLLBACK_COMPLETE")
-
-
 @pytest.mark.fixes
 @pytest.mark.parametrize("host", ["heats_port", "heats_port_with_mac", "novas_port", "outer_port"])
 def test_a_server_fails_to_be_replaced_goes_back_and_is_replaced(sandbox, networks, host):
@@ -105,7 +99,7 @@ def test_a_renamed_stack_is_rolled_back_after_its_successor_is_up(sandbox, netwo
     stack = sandbox.create(template(networks, user=user_of("host")), files=files(host))
     server = stack.ids()["host/server"]
     before = wiring(stack, server)
-    roll_back(stack, template(networks, "heir", user=user_of("heir", fail=True)))
+    s.roll_back(stack, template(networks, "heir", user=user_of("heir", fail=True)))
     assert stack.ids()["host/server"] == server and wiring(stack, server) == before
     assert stack.update().ids()["host/server"] == server and wiring(stack, server) == before
 
@@ -120,7 +114,7 @@ def test_a_servers_replacement_is_rolled_back(sandbox, networks, zone):
     stack = sandbox.create(with_server())
     server = stack.ids()["server"]
     before = wiring(stack, server)
-    roll_back(stack, with_server(zone, fail=True))
+    s.roll_back(stack, with_server(zone, fail=True))
     assert stack.ids()["server"] == server and wiring(stack, server) == before
 
 
@@ -166,6 +160,6 @@ def test_a_rollback_that_overtakes_the_deletion_of_the_lenders(sandbox):
     s.eventually(lambda: stack.show()["stack_status"] in ("ROLLBACK_COMPLETE", "ROLLBACK_FAILED"))
     s.wait_for_workers(stack)
     assert "failure" in {event["resource_name"] for event in sandbox.heat("GET", stack.path + "/events")["events"]}
-    # Heat itself may skip a resource that is going, or make it twice. But it knows each port that it has made.
+    # Stock Heat often fails here, or makes a resource twice. But it knows each port that it has made.
     stack.delete()
     assert sandbox.neutron("GET", "/networks", id=network)["networks"] == []

@@ -6,7 +6,7 @@ import pytest
 from heat_fixes.probes import templates as t
 from tests.cloud.cloud import FLAVOR, IMAGE
 from tests.functional import support as s
-from tests.functional.fixes.test_pass_on_addresses import ADDRESS, roll_back, user_of
+from tests.functional.fixes.test_pass_on_addresses import ADDRESS, user_of
 
 pytestmark = pytest.mark.convergence
 PORT = t.neutron("Port", "subnet", network=t.ref("net"), fixed_ips=[{"ip_address": ADDRESS}])
@@ -65,5 +65,5 @@ def test_a_server_keeps_its_port_when_the_instance_fails(sandbox):
 def test_a_rollback_after_the_successor_is_up(sandbox, old, new, others):
     stack = sandbox.create(template(host=old, user=user_of("host"), **others))
     host = stack.ids()["host"]
-    roll_back(stack, template(heir=new, user=user_of("heir", fail=True), **others))
+    s.roll_back(stack, template(heir=new, user=user_of("heir", fail=True), **others))
     assert holder_of_the_address(stack) == stack.ids()["host"] == host
