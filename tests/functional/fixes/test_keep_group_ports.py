@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
 """keep_group_ports: unchanged, healthy ports survive every update of a group."""
 
+import time
+
 import pytest
 
 from heat_fixes.probes import templates as t
@@ -142,3 +144,18 @@ def test_a_port_that_a_router_holds(sandbox, networks):
     stack = s.create_group(sandbox, 1, resources)
     before = addresses(stack)
     assert addresses(stack.update()) == before
+
+
+def test_a_rolling_update_with_a_spare_member_ends_with_the_new_definition(sandbox, networks):
+    """Stock Heat replaces the old port beside the spare one, and then keeps whichever seems newer."""
+
+    def template(name):
+        port = {"name": name, "network": networks["network"], "replacement_policy": "REPLACE_ALWAYS"}
+        scaling = s.scaling_template(1, s.PORT, **port)
+        scaling["resources"]["group"]["properties"]["rolling_updates"] = {"min_in_service": 1}
+        return scaling
+
+    stack = sandbox.create(template("old"))
+    time.sleep(1)  # Heat tells its members' ages in whole seconds
+    ports = stack.update(template("new")).ids(s.PORT).values()
+    assert [s.show_port(sandbox, each)["name"] for each in ports] == ["new"]
