@@ -101,9 +101,13 @@ def fail_update(stack, template=None, **request):
     return outcome["stack_status_reason"]
 
 
-def roll_back(stack, *template, **request):
+def try_to_roll_back(stack, *template, **request):
     stack.start_update(*template, disable_rollback=False, **request)
     eventually(lambda: stack.show()["stack_status"] in ("ROLLBACK_COMPLETE", "ROLLBACK_FAILED"))
+
+
+def roll_back(stack, *template, **request):
+    try_to_roll_back(stack, *template, **request)
     stack.expect("ROLLBACK_COMPLETE")
 
 

@@ -78,9 +78,8 @@ def test_a_rollback(sandbox):
     stack = sandbox.create(group(2), files=member())
     ids = stack.ids()
     doomed = s.group_template(3, failure=t.resource("OS::Heat::TestResource", "group", fail=True))
-    stack.start_update(doomed, disable_rollback=False)
-    s.eventually(lambda: stack.show()["stack_status"] in ("ROLLBACK_COMPLETE", "ROLLBACK_FAILED"))
-    assert stack.expect("ROLLBACK_COMPLETE").ids() == ids and updated(stack) == []
+    s.roll_back(stack, doomed)
+    assert stack.ids() == ids and updated(stack) == []
 
 
 @pytest.mark.parametrize(

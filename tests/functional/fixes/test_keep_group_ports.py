@@ -98,9 +98,7 @@ def test_rollback_of_a_failed_resize(sandbox, networks):
     stack = s.create_group(sandbox, 2, s.member(networks, with_server=False))
     before = addresses(stack)
     doomed = s.group_template(3, failure=t.resource("OS::Heat::TestResource", "group", fail=True))
-    stack.start_update(doomed, disable_rollback=False)
-    s.eventually(lambda: stack.show()["stack_status"] in ("ROLLBACK_COMPLETE", "ROLLBACK_FAILED"))
-    stack.expect("ROLLBACK_COMPLETE")
+    s.roll_back(stack, doomed)
     assert addresses(stack) == before
 
 

@@ -156,8 +156,7 @@ def test_a_rollback_that_overtakes_the_deletion_of_the_lenders(sandbox):
 
     stack = sandbox.create(ports("old"))
     network = stack.ids()["net"]
-    stack.start_update(ports("new", failure=user_of("user", fail=True)), disable_rollback=False)
-    s.eventually(lambda: stack.show()["stack_status"] in ("ROLLBACK_COMPLETE", "ROLLBACK_FAILED"))
+    s.try_to_roll_back(stack, ports("new", failure=user_of("user", fail=True)))
     s.wait_for_workers(stack)
     assert "failure" in {event["resource_name"] for event in sandbox.heat("GET", stack.path + "/events")["events"]}
     # Stock Heat often fails here, or makes a resource twice. But it knows each port that it has made.
