@@ -23,9 +23,8 @@ def differences(history, on_stock, on_package):
         if stock.completed and not ours.completed:
             yield Difference(number, "failure", f"{ours.status}: {ours.reason}", has_parted)
         elif stock.completed:
-            allowed = _allowed(history, steps[number], has_parted, previous, stock, ours) if number else set()
-            if has_parted:
-                allowed |= _started_anew(zip(on_stock[:number], on_package), stock, ours)
+            earlier = list(zip(on_stock[:number], on_package))
+            allowed = _allowed(history, steps[number], has_parted, earlier, stock, ours) if earlier else set()
             texts = _unexplained(steps[number], unequal, parted, has_parted, ours, allowed)
             went_alike = not has_parted and not _stock_failed_sooner(stock, ours)
             if number and went_alike and not _rolls_only_by_name(history, steps[number]):
@@ -34,11 +33,13 @@ def differences(history, on_stock, on_package):
         parted = {label for label, _ in unequal}
 
 
-def _allowed(history, step, has_parted, previous, stock, ours):
-    """Return each (label, fact) that may differ because of how this step changed the twins."""
+def _allowed(history, step, has_parted, earlier, stock, ours):
+    """Return each (label, fact) that may differ because of how the steps so far changed the twins."""
+    previous = earlier[-1]
     allowed = _destroyed_on_stock(step, previous, stock, ours)
     if has_parted:
         allowed |= _spared(previous, stock, ours)
+        allowed |= _started_anew(earlier, stock, ours)
     if renames(history, step):
         allowed |= _made_anew(previous, stock, ours)
     if _rolls_only_by_name(history, step):
