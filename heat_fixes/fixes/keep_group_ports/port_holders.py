@@ -51,6 +51,7 @@ def lets_go(server: Resource, holder: Row) -> bool:
     return future.leaves or not future.new_ports & future.ports_of(server.name)
 
 
+# No fix calls this. It stays for programs that were written against 1.0.0.
 def is_dropped(known: Stack, row: Row) -> bool:
     """Return whether an update removes or replaces a resource, or a stack above it. `known` is being updated."""
     return Outlook(known, row, row.root_stack_id).leaves
