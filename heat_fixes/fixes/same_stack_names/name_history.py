@@ -107,6 +107,8 @@ class NameHistory:
         """Return the IDs of the resources that had a name, and that the running update drops or renames."""
         if not runs.is_real(self.resource.stack):
             return []
+        if not self.resource.stack.convergence:
+            return self._dropped_bearers_on_legacy(kind, text)
         found = []
         for stack, by_name in zip(self._stacks, self._generations):
             dropped = set(by_name) - stack.defn.enabled_rsrc_names()
@@ -114,6 +116,19 @@ class NameHistory:
             if bearer and bearer in dropped:
                 found += by_name[bearer]
         return found
+
+    def _dropped_bearers_on_legacy(self, kind: str, text: str) -> list[str]:
+        """The legacy engine keeps no old template. A resource's row has its name, and Neutron knows its kind."""
+        if kind == IMAGE:
+            return []  # a server outlives its image
+        ids = []
+        for stack, by_name in zip(self._stacks, self._generations):
+            dropped = set(by_name) - TemplateIndex.of(stack).resources
+            rows = database.resources_of(stack.id) if dropped else []
+            for row in rows:
+                if row.name in dropped and database.properties_of(row).get("name") == text:
+                    ids += by_name[row.name]
+        return self._ask_neutron(kind, id=ids) if ids else []
 
     def _former_bearer(self, stack: Stack, kind: str, text: str) -> str | None:
         if stack is not self.resource.stack:
@@ -131,12 +146,14 @@ class NameHistory:
         return known[kind, text]
 
     def _ask_for_namesakes(self, kind: str, text: str) -> list[str]:
-        resource = self.resource
-        if kind == IMAGE:
-            images = resource.client("glance").images
-            found = patience.ask(resource.client_plugin("glance"), lambda: list(images.list(filters={"name": text})))
-        else:
-            found = patience.ask_neutron(resource, f"list_{kind}s", name=text, fields="id")[f"{kind}s"]
+        if kind != IMAGE:
+            return self._ask_neutron(kind, name=text)
+        images = self.resource.client("glance").images
+        found = patience.ask(self.resource.client_plugin("glance"), lambda: list(images.list(filters={"name": text})))
+        return [each["id"] for each in found]
+
+    def _ask_neutron(self, kind: str, **query: Any) -> list[str]:
+        found = patience.ask_neutron(self.resource, f"list_{kind}s", fields="id", **query)[f"{kind}s"]
         return [each["id"] for each in found]
 
     @functools.cached_property

@@ -223,12 +223,28 @@ def test_replacing_a_network_that_somebody_renamed_replaces_what_names_it(sandbo
 
 
 @pytest.mark.fixes
-def test_a_network_that_somebody_renamed_gives_way_to_another_resource_of_its_name(sandbox, name):
-    network, subnet = t.neutron("Net", name=name), t.neutron("Subnet", network=name, cidr="10.0.0.0/24")
-    stack = sandbox.create(t.hot(net=network, subnet=subnet))
-    sandbox.neutron("PUT", "/networks/" + stack.ids()["net"], {"network": {"name": "renamed"}})
-    ids = stack.update(t.hot(successor=network, subnet=subnet)).ids()
-    assert sandbox.neutron("GET", "/subnets/" + ids["subnet"])["subnet"]["network_id"] == ids["successor"]
+@pytest.mark.parametrize("is_renamed", [False, True], ids=["as made", "renamed by somebody"])
+@pytest.mark.parametrize("path", ["subnet", "nested/subnet"])
+def test_a_network_gives_way_to_another_resource_of_its_name(sandbox, name, is_renamed, path):
+    network, subnet = t.neutron("Net", name=t.param("name")), t.neutron("Subnet", network=name, cidr="10.0.0.0/24")
+    user = {"subnet": subnet} if path == "subnet" else {"nested": t.resource("nested.yaml")}
+    files = t.files(nested=t.hot(subnet=subnet))
+    stack = sandbox.create(t.hot(parameters={"name": name}, net=network, **user), files=files)
+    if is_renamed:
+        sandbox.neutron("PUT", "/networks/" + stack.ids()["net"], {"network": {"name": "renamed"}})
+    ids = stack.update(t.hot(parameters={"name": name}, successor=network, **user)).ids()
+    assert sandbox.neutron("GET", "/subnets/" + ids[path])["subnet"]["network_id"] == ids["successor"]
+
+
+@pytest.mark.fixes
+def test_a_dropped_namesake_of_another_kind_is_not_taken_for_the_renamed_network(sandbox, name):
+    network, firewall = t.private_network(name=name), t.neutron("SecurityGroup", name=name)
+    port = t.neutron("Port", network=name, security_groups=[t.ref("firewall")])
+    stack = sandbox.create(t.hot(port=port, firewall=firewall, **network))
+    before = stack.ids()
+    sandbox.neutron("PUT", "/networks/" + before["net"], {"network": {"name": "renamed"}})
+    port["properties"]["security_groups"] = []
+    assert stack.update(t.hot(port=port, **network)).ids()["port"] == before["port"]
 
 
 @pytest.fixture
