@@ -100,8 +100,9 @@ class InheritingInstance(Lender):
 
     def handle_create(self) -> Any:
         with _if_the_cloud_agrees(self):
-            if _may_succeed(self):
-                for port_id in sorted(given_ports.ports_in(self.properties, given_ports.INSTANCE)):
+            port_ids = given_ports.ports_in(self.properties, given_ports.INSTANCE)
+            if port_ids and _may_succeed(self):
+                for port_id in sorted(port_ids):
                     _take_port(self, port_id)
         return super().handle_create()
 
