@@ -181,13 +181,14 @@ def test_a_port_follows_its_networks_subnets_and_a_dry_run_says_so(sandbox, chan
     stack = sandbox.create(template)
     if change == "another range":
         template["resources"]["subnet"]["properties"]["cidr"] = "10.6.0.0/24"
+        # Else Neutron may give the new port an address in the old range, which fails the update on either Heat.
+        sandbox.neutron("PUT", "/subnets/" + stack.ids()["subnet"], {"subnet": {"allocation_pools": []}})
     else:
         template["resources"]["six"] = t.neutron("Subnet", network=t.ref("net"), cidr="fd00:7::/64", ip_version=6)
         group["depends_on"].append("six")
     before = stack.ids()["group/0"]
     assert s.listed(stack.dry_run(template, nested=True))["0"] == "replaced"
-    stack.start_update(template).settle()  # Neutron may give the new port an address in the old range, on either Heat
-    assert stack.ids()["group/0"] != before
+    assert stack.update(template).ids()["group/0"] != before
 
 
 @pytest.mark.fixes
