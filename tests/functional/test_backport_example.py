@@ -15,6 +15,7 @@ from tests.cloud.processes import SITE
 
 @pytest.mark.quick
 @pytest.mark.probe
+@pytest.mark.convergence  # the example mends one bug, and the legacy engine has a second: see two_argument_if
 def test_it_is_active_exactly_where_stock_heat_has_the_bug(own_heat, stock_heat, tmp_path):
     source, installed = tmp_path / "source", tmp_path / "installed"
     source.mkdir()
