@@ -75,7 +75,9 @@ class Judge:
             shortened = _within_stock_heats_reach(shortened)
             needs_an_old_nova = any(NEW_NOVA.search(each.reason) for each in on_stock)
             stock = self.stock_on_old_nova if needs_an_old_nova else self.stock
-            replays = [Replay(each, 0, stock) for each in (shortened, _without_last_failures(shortened, on_package))]
+            histories = [shortened, _without_last_failures(shortened, on_package)]
+            histories += _without_first_obstacle(shortened, on_stock, on_package)
+            replays = [Replay(each, 0, stock) for each in histories]
         elif engines[difference.step] is self.stock:
             return True  # stock Heat has just taken that step on the package's twin
         else:  # twins that have parted need not fare alike, so stock Heat also takes only that step
@@ -141,6 +143,15 @@ def _without_last_failures(history, on_package):
     last = max((number for number, each in enumerate(on_package) if each.completed), default=0)
     steps = history["steps"]
     return {**history, "steps": steps[:last] + [{"edits": []} for _ in steps[last:]]}
+
+
+def _without_first_obstacle(history, on_stock, on_package):
+    """Empty the first step that only the package completed, if any. It may keep stock Heat from all later ones."""
+    steps = history["steps"]
+    for index, (stock, ours) in enumerate(zip(on_stock[1 : len(steps)], on_package[1:])):
+        if ours.completed and not stock.completed:
+            return [{**history, "steps": [*steps[:index], {"edits": []}, *steps[index + 1 :]]}]
+    return []
 
 
 def _alike(one, other):

@@ -219,6 +219,27 @@ def test_some_replays_of_a_delete_leave_out_the_steps_that_the_package_failed_la
     assert played[2:] == [[step, step], [step, {"edits": []}]]
 
 
+def test_a_delete_is_excused_if_stock_heat_fails_it_once_it_gets_past_a_step_that_only_the_package_completes():
+    def differs(delete_past_the_obstacle):
+        def play(history, stock_from=None, stock=None):
+            if stock_from is None:
+                ends = ["UPDATE_COMPLETE", "UPDATE_COMPLETE", "DELETE_FAILED"]
+            elif history["steps"] == [{"edits": []}, reordering]:
+                ends = ["UPDATE_COMPLETE", "UPDATE_COMPLETE", delete_past_the_obstacle]
+            else:
+                ends = ["UPDATE_FAILED", "UPDATE_FAILED", "DELETE_COMPLETE"]
+            return [outcome(each) for each in ("CREATE_COMPLETE", *ends)]
+
+        judge = Judge("stock", "package")
+        judge.play = play
+        return bool(judge.verdict({**HISTORY, "steps": [obstacle, reordering]})[2])
+
+    obstacle = {"edits": [["set", ["top", "subnet", "properties", "cidr"], "10.2.0.0/24"]]}
+    reordering = {"edits": [["set", ["top", "interface", "depends_on"], ["group"]]]}
+    assert not differs("DELETE_FAILED")
+    assert differs("DELETE_COMPLETE")
+
+
 def test_a_replay_that_is_refused_does_not_excuse_an_update_that_fails():
     def differs(replayed_update):
         twins = {0: ["CREATE_FAILED", "UPDATE_COMPLETE"], None: ["CREATE_COMPLETE", "UPDATE_FAILED"]}
