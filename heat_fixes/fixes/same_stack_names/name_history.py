@@ -7,6 +7,7 @@ been moved to another resource, or become ambiguous, the cloud has to tell what 
 
 from __future__ import annotations
 
+import collections
 import functools
 import re
 from typing import TYPE_CHECKING, Any, Dict, Iterator, List, Mapping, Tuple
@@ -110,25 +111,41 @@ class NameHistory:
         if not self.resource.stack.convergence:
             return self._dropped_bearers_on_legacy(kind, text)
         found = []
-        for stack, by_name in zip(self._stacks, self._generations):
-            dropped = set(by_name) - stack.defn.enabled_rsrc_names()
-            bearer = self._former_bearer(stack, kind, text) if dropped else None
+        for stack, dropped in self._dropped:
+            bearer = self._former_bearer(stack, kind, text)
             if bearer and bearer in dropped:
-                found += by_name[bearer]
+                found += dropped[bearer]
         return found
 
     def _dropped_bearers_on_legacy(self, kind: str, text: str) -> list[str]:
         """The legacy engine keeps no old template. A resource's row has its name, and Neutron knows its kind."""
         if kind == IMAGE:
             return []  # a server outlives its image
-        ids = []
-        for stack, by_name in zip(self._stacks, self._generations):
-            dropped = set(by_name) - TemplateIndex.of(stack).resources
-            rows = database.resources_of(stack.id) if dropped else []
-            for row in rows:
-                if row.name in dropped and database.properties_of(row).get("name") == text:
-                    ids += by_name[row.name]
+        ids = self._dropped_by_stored_name.get(text)
         return self._ask_neutron(kind, id=ids) if ids else []
+
+    @functools.cached_property
+    def _dropped(self) -> list[tuple[Stack, dict[str, list[str]]]]:
+        """Return each stack that the running update drops resources from, and those resources' IDs."""
+        found = []
+        for stack, by_name in zip(self._stacks, self._generations):
+            # During an update on the legacy engine, the stack's own definition is part old and part new.
+            staying = stack.defn.enabled_rsrc_names() if stack.convergence else TemplateIndex.of(stack).resources
+            dropped = {name: ids for name, ids in by_name.items() if name not in staying}
+            if dropped:
+                found.append((stack, dropped))
+        return found
+
+    @functools.cached_property
+    def _dropped_by_stored_name(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = collections.defaultdict(list)
+        for stack, dropped in self._dropped:
+            rows = [row for row in database.resources_of(stack.id) if row.name in dropped]
+            for row in rows:
+                text = database.properties_of(row).get("name")
+                if isinstance(text, str):
+                    found[text] += dropped[row.name]
+        return found
 
     def _former_bearer(self, stack: Stack, kind: str, text: str) -> str | None:
         if stack is not self.resource.stack:
