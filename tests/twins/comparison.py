@@ -18,17 +18,16 @@ def differences(history, on_stock, on_package):
     parted = set()  # what already differs, for a reason that was allowed, cannot be held against a later step
     for number, (stock, ours) in enumerate(zip(on_stock, on_package)):
         unequal = _unequal(stock, ours)
-        previous = on_stock[number - 1], on_package[number - 1]
-        has_parted = bool(parted) or (number > 0 and not all(each.completed for each in previous))
+        earlier = list(zip(on_stock[:number], on_package))
+        has_parted = bool(parted) or (number > 0 and not all(each.completed for each in earlier[-1]))
         if stock.completed and not ours.completed:
             yield Difference(number, "failure", f"{ours.status}: {ours.reason}", has_parted)
         elif stock.completed:
-            earlier = list(zip(on_stock[:number], on_package))
             allowed = _allowed(history, steps[number], has_parted, earlier, stock, ours) if earlier else set()
             texts = _unexplained(steps[number], unequal, parted, has_parted, ours, allowed)
             went_alike = not has_parted and not _stock_failed_sooner(stock, ours)
             if number and went_alike and not _rolls_only_by_name(history, steps[number]):
-                texts += _lost(previous, stock, ours, allowed)
+                texts += _lost(earlier[-1], stock, ours, allowed)
             yield from (Difference(number, "wiring", text, has_parted) for text in texts)
         parted = {label for label, _ in unequal}
 

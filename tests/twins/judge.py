@@ -146,7 +146,7 @@ def _without_last_failures(history, on_package):
 
 
 def _without_first_obstacle(history, on_stock, on_package):
-    """Empty the first step that only the package completed, if any. It may keep stock Heat from all later ones."""
+    """Empty the first step that only the package completed, if it has later ones: it may keep stock Heat from them."""
     steps = history["steps"]
     for index, (stock, ours) in enumerate(zip(on_stock[1 : len(steps)], on_package[1:])):
         if ours.completed and not stock.completed:
