@@ -8,10 +8,9 @@ import argparse
 import os
 import shlex
 import signal
-import subprocess
 
 from tests.cloud.heat import running_pair
-from tests.cloud.processes import exit_cleanly, say
+from tests.cloud.processes import exit_cleanly, run_command, say
 from tests.cloud.services import running_cloud
 
 
@@ -31,7 +30,7 @@ def main():
         variables = {"EMBEDDED_CLOUD": str(cloud.directory), **heat.variables()}
         if args.command:
             inherited = {key: value for key, value in os.environ.items() if not key.startswith("OS_")}
-            return subprocess.call(args.command, env={**inherited, **variables})
+            return run_command(args.command, {**inherited, **variables})
         print(*(f"export {key}={shlex.quote(value)}" for key, value in variables.items()), sep="\n", flush=True)
         signal.pause()
 

@@ -35,6 +35,15 @@ def exit_cleanly(main):
         sys.exit(str(error))
 
 
+def run_command(command, environment):
+    """Return a command's exit code. Interrupted, subprocess.call would kill it before it has stopped its own Heats."""
+    with subprocess.Popen(command, env=environment) as child:
+        try:
+            return child.wait()
+        finally:
+            child.terminate()
+
+
 def say(text):
     print(f"[{time.monotonic() - STARTED:4.0f}s] {text}", file=sys.stderr, flush=True)
 
