@@ -205,10 +205,12 @@ class Forecast:
         updated.id = current.id  # only now, or its resources would have been loaded from the database
         self.nested.append(child)
         if isinstance(old, template_resource.TemplateResource):
-            return predictions.Outputs(old, doubts, updated.defn)
-        if child.keeps_its_resources():
-            return predictions.SameMembers(old, doubts, updated.defn)
-        return predictions.Updated(old, doubts, changed)
+            outputs = predictions.Outputs(old, doubts, updated.defn)
+        elif child.keeps_its_resources():
+            outputs = predictions.SameMembers(old, doubts, updated.defn)
+        else:
+            return predictions.Updated(old, doubts, changed)
+        return outputs if self.current.convergence else predictions.OldOrNewOutputs(outputs)
 
     @contextlib.contextmanager
     def _without_dropped_resources(self) -> Iterator[None]:

@@ -140,3 +140,19 @@ class SameMembers(Outputs):
             return group.FnGetAtt(key, *path)
         except Exception:  # an output is missing, or a function met an unknown value
             return New.predict(self, key, *path)
+
+
+class OldOrNewOutputs(Unchanged):
+    """The legacy engine may go on with the outputs that it read before it updated the nested stack."""
+
+    def __init__(self, new: Outputs) -> None:
+        super().__init__(new.resource, new.doubts)
+        self.new = new
+
+    def reference_id(self) -> Any:
+        return self.new.reference_id()
+
+    def predict(self, key: str, *path: Any) -> Any:
+        new = self.new.predict(key, *path)
+        old, _ = self.doubts.resolve(functools.partial(super().predict, key, *path))
+        return new if new == old else self.doubts.unknown(new)

@@ -256,6 +256,22 @@ def test_a_change_reaches_the_users_of_a_group_through_its_members_outputs(sandb
 
 
 @pytest.mark.fixes
+@pytest.mark.parametrize("kind", [*GROUPS, "template"])
+def test_an_output_goes_back_to_its_first_value(sandbox, kind):
+    """The legacy engine may hand the user each output one update late."""
+
+    def files(label):
+        return t.files(member={**t.hot(), "outputs": {"label": {"value": label}}})
+
+    group, path = GROUPS.get(kind, (t.resource("member.yaml"), ["label"]))
+    user = t.resource("OS::Heat::RandomString", salt={"list_join": ["", [{"get_attr": ["group", *path]}]]})
+    stack = sandbox.create(t.hot(parameters={"count": 1}, group=group, user=user), files=files("a"))
+    stack.update(files=files("b"))
+    assert s.listed(stack.dry_run(files=files("a"))) == {"group": "updated", "user": "replaced"}
+    assert stack.ids()["user"] != stack.update(files=files("a")).ids()["user"]
+
+
+@pytest.mark.fixes
 @pytest.mark.parametrize("in_service", [0, 2])
 def test_a_rolling_update_retires_the_oldest_member_to_keep_enough_in_service(sandbox, in_service):
     def template(value):
