@@ -14,7 +14,7 @@ def differences(history, on_stock, on_package):
     """Yield each difference, apart from the exceptions in docs/design.md."""
     for number, ours in enumerate(on_package):
         yield from (Difference(number, "fault", fault, False) for fault in ours.faults)
-    steps = [{}, *history["steps"], {}]
+    steps = [{}, *_as_applied(history["steps"], on_package[1:]), {}]
     parted = set()  # what already differs, for a reason that was allowed, cannot be held against a later step
     for number, (stock, ours) in enumerate(zip(on_stock, on_package)):
         unequal = _unequal(stock, ours)
@@ -30,6 +30,15 @@ def differences(history, on_stock, on_package):
                 texts += _lost(earlier[-1], stock, ours, allowed)
             yield from (Difference(number, "wiring", text, has_parted) for text in texts)
         parted = {label for label, _ in unequal}
+
+
+def _as_applied(steps, outcomes):
+    """Yield each step with all that it changes. A rollback leaves its step's edits to the next one."""
+    undone = []
+    for step, outcome in zip(steps, outcomes):
+        edits = [*undone, *step["edits"]]
+        yield {**step, "edits": edits}
+        undone = edits if outcome.status == "ROLLBACK_COMPLETE" else []
 
 
 def _allowed(history, step, has_parted, earlier, stock, ours):

@@ -50,7 +50,8 @@ class Records:
         calls = NewLines(logs, self.project_id)
         deadline, previous, still = time.monotonic() + seconds, None, 0
         while time.monotonic() < deadline:
-            stacks = self.query("heat", f"SELECT {STATE} FROM stack WHERE id IN ({STACKS})")
+            # The backup that the legacy engine keeps after a failure is IN_PROGRESS for good.
+            stacks = self.query("heat", f"SELECT {STATE} FROM stack WHERE id IN ({STACKS}) AND NOT backup")
             rows = self.query("heat", f"SELECT * FROM resource WHERE stack_id IN ({STACKS})")
             present = stacks, rows, calls.read()
             still = still + 1 if present == previous and not _is_busy(stacks, rows) else 0
@@ -72,8 +73,11 @@ class Records:
 
     def last_failure(self):
         """Return why the top stack last failed, which a rollback leaves only in the events."""
-        statement = "SELECT * FROM event WHERE physical_resource_id = :stack AND resource_status = 'FAILED' ORDER BY id"
-        return self.query("heat", statement, stack=self.top_stack().id)[-1].resource_status_reason
+        top = self.top_stack()
+        # The legacy engine then has no event for the stack, only for its resources.
+        column = "physical_resource_id" if top.convergence else "stack_id"
+        statement = f"SELECT * FROM event WHERE {column} = :stack AND resource_status = 'FAILED' ORDER BY id"
+        return self.query("heat", statement, stack=top.id)[-1].resource_status_reason
 
     def resources(self):
         """Return the resources at any depth. A scaling group's members are numbered from the oldest."""

@@ -39,6 +39,15 @@ def test_the_package_may_do_better():
     assert kinds(outcome(port="replaced"), outcome()) == []
 
 
+@pytest.mark.parametrize("status, expected", [("ROLLBACK_COMPLETE", []), ("UPDATE_COMPLETE", ["wiring"])])
+def test_a_new_name_that_was_rolled_back_rolls_the_group_in_the_next_step(status, expected):
+    files = {"top": {"group": {"min_in_service": 1}}}
+    rolling = {**RENAMING, "files": files, "steps": [*RENAMING["steps"], {"edits": []}]}
+    before = [outcome("CREATE_COMPLETE"), outcome(status)]
+    found = comparison.differences(rolling, [*before, outcome()], [*before, outcome(port="replaced")])
+    assert [each.kind for each in found] == expected
+
+
 def test_what_stock_heat_keeps_only_by_failing_sooner_does_not_count():
     ours = outcome("ROLLBACK_COMPLETE", port="replaced", reason="resources.failure: failed")
     assert kinds(outcome("ROLLBACK_COMPLETE", reason="resources.port: Bad port request"), ours) == []
