@@ -48,6 +48,7 @@ def _allowed(history, step, has_parted, earlier, stock, ours):
     if has_parted:
         allowed |= _spared(previous, stock, ours)
         allowed |= _started_anew(earlier, stock, ours)
+        allowed |= _missed_with_the_port(previous, stock, ours)
     if renames(history, step):
         allowed |= _made_anew(previous, stock, ours)
     if _rolls_only_by_name(history, step):
@@ -116,6 +117,17 @@ def _started_anew(earlier, stock, ours):
         kept = [label for label in running if stock.ids.get(label) == then_on_stock.ids.get(label)]
         found.update((label, "status") for label in kept if then.ids.get(label) not in (None, ours.ids.get(label)))
     return found
+
+
+def _missed_with_the_port(previous, stock, ours):
+    """Name the members' deleted floating IPs. Stock Heat fails to move one to a new port, and then makes it anew."""
+    before_on_stock, before = previous
+    if not before.completed or "NotFound" not in before_on_stock.reason:
+        return set()
+    floating = [label for label, thing in stock.things.items() if thing.kind == "floatingip"]
+    gone = [label for label in floating if label not in before.things and label in before.ids]
+    unnoticed = [label for label in gone if ours.ids.get(label) == before.ids[label]]
+    return {(label, "exists") for label in unnoticed if label.startswith("group/")}
 
 
 def _unequal(stock, ours):

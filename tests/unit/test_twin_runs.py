@@ -48,6 +48,18 @@ def test_a_new_name_that_was_rolled_back_rolls_the_group_in_the_next_step(status
     assert [each.kind for each in found] == expected
 
 
+@pytest.mark.parametrize("was_deleted, expected", [(True, []), (False, ["wiring"])])
+def test_a_deleted_floating_ip_is_not_made_anew_beside_a_kept_port(was_deleted, expected):
+    def member(status="UPDATE_COMPLETE", reason="", exists=True):
+        things = {"group/0/ip": Thing("a", "floatingip", {})} if exists else {}
+        return Outcome(status, reason, True, things, {"group/0/ip": "a"}, [])
+
+    on_stock = [member(), member("UPDATE_FAILED", "NotFound", exists=not was_deleted), member()]
+    on_package = [member(), member(exists=not was_deleted), member(exists=False)]
+    found = comparison.differences({**HISTORY, "steps": [{"edits": []}] * 2}, on_stock, on_package)
+    assert [each.kind for each in found] == expected
+
+
 def test_what_stock_heat_keeps_only_by_failing_sooner_does_not_count():
     ours = outcome("ROLLBACK_COMPLETE", port="replaced", reason="resources.failure: failed")
     assert kinds(outcome("ROLLBACK_COMPLETE", reason="resources.port: Bad port request"), ours) == []
