@@ -177,8 +177,8 @@ def _is_exception(step, has_parted, label, fact, theirs, mine):
     if (step.get("rollback") or has_parted) and not theirs:
         if fact == "device" or (fact == "exists" and label.startswith("port of ")):
             return True
-    # Stock Heat leaves that port without a server. Its rollback can also leave a port that it has replaced.
-    is_litter = label.startswith("port of None") or label.endswith("(replaced)")
+    # Stock Heat leaves that port without a server. Its rollback can also leave a port or a group that it has replaced.
+    is_litter = label.startswith("port of None") or "(replaced)" in label
     if (step.get("rollback") or has_parted) and is_litter and not mine:
         return fact == "exists"
     # A port that is kept also keeps what somebody did to it.

@@ -80,7 +80,7 @@ def test_a_broken_member_stays_broken_where_only_the_port_bug_replaces_it():
     assert differs("ACTIVE", "ERROR")
 
 
-@pytest.mark.parametrize("label", ["port of None", "port(replaced)"])
+@pytest.mark.parametrize("label", ["port of None", "port(replaced)", "group(replaced)/0"])
 def test_stock_heat_may_leave_a_spare_port_only_after_a_rollback(label):
     history = {**HISTORY, "steps": [{"edits": [], "rollback": True}]}
     tidy = [outcome("CREATE_COMPLETE"), outcome("ROLLBACK_COMPLETE")]
