@@ -255,7 +255,6 @@ def test_a_change_reaches_the_users_of_a_group_through_its_members_outputs(sandb
         assert stack.ids()["user"] != stack.update(**change).ids()["user"]
 
 
-@pytest.mark.fixes
 @pytest.mark.parametrize("kind", [*GROUPS, "template"])
 def test_an_output_goes_back_to_its_first_value(sandbox, kind):
     """The legacy engine may hand the user each output one update late."""
