@@ -24,6 +24,8 @@ def differences(history, on_stock, on_package):
             yield Difference(number, "failure", f"{ours.status}: {ours.reason}", has_parted)
         elif stock.completed:
             allowed = _allowed(history, steps[number], has_parted, earlier, stock, ours) if earlier else set()
+            if number and _rolls_only_by_name(history, steps[number - 1]):
+                allowed |= _users_of_the_group(history)
             texts = _unexplained(steps[number], unequal, parted, has_parted, ours, allowed)
             went_alike = not has_parted and not _stock_failed_sooner(stock, ours)
             if number and went_alike and not _rolls_only_by_name(history, steps[number]):
@@ -64,6 +66,12 @@ def _rolls_only_by_name(history, step):
     has_chain = any(node["type"] == "OS::Heat::ResourceChain" for _, node in references(history["files"], "type"))
     has_spares = any(node["min_in_service"] for _, node in references(history["files"], "min_in_service"))
     return (has_spares or has_chain) and renames(history, step)
+
+
+def _users_of_the_group(history):
+    """Name what uses the group's outputs. The legacy engine passes those on a step after the group has rolled."""
+    uses = references(history["files"][TOP], "get_attr")
+    return {(trail[0], "exists") for trail, node in uses if node["get_attr"][0] == "group"}
 
 
 def renames(history, step):

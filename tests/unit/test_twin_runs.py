@@ -48,6 +48,17 @@ def test_a_new_name_that_was_rolled_back_rolls_the_group_in_the_next_step(status
     assert [each.kind for each in found] == expected
 
 
+@pytest.mark.parametrize("first, expected", [(RENAMING["steps"][0], []), ({"edits": []}, ["wiring"])])
+def test_the_user_of_a_group_that_only_a_new_name_rolled_may_follow_a_step_late(first, expected):
+    def user(physical_id):
+        return Outcome("UPDATE_COMPLETE", "", True, {}, {"user": physical_id}, [])
+
+    files = {"top": {"group": {"min_in_service": 1}, "user": {"salt": {"get_attr": ["group", "label"]}}}}
+    rolling = {**RENAMING, "files": files, "steps": [first, {"edits": []}]}
+    found = comparison.differences(rolling, [user("a")] * 3, [user("a"), user("a"), user("b")])
+    assert [each.kind for each in found] == expected
+
+
 @pytest.mark.parametrize("was_deleted, expected", [(True, []), (False, ["wiring"])])
 def test_a_deleted_floating_ip_is_not_made_anew_beside_a_kept_port(was_deleted, expected):
     def member(status="UPDATE_COMPLETE", reason="", exists=True):
