@@ -110,6 +110,13 @@ def resources_of(stack_id: str) -> list[Row]:
     return fetch(resources().where(RESOURCE.c.stack_id == stack_id))
 
 
+def added_by_last_update(stack_id: str) -> set[str]:
+    """Return the names of the resources that a stack has gained since its last update began."""
+    began = sqlalchemy.select(STACK.c.updated_at).where(STACK.c.id == stack_id).scalar_subquery()
+    query = sqlalchemy.select(RESOURCE.c.name).where(RESOURCE.c.stack_id == stack_id, RESOURCE.c.created_at >= began)
+    return {row.name for row in fetch(query)}
+
+
 def stack_row(stack_id: str | None) -> Row | None:
     fields = (STACK.c.id, STACK.c.action, STACK.c.status, STACK.c.owner_id, STACK.c.parent_resource_name)
     rows = fetch(sqlalchemy.select(*fields).where(STACK.c.id == stack_id))

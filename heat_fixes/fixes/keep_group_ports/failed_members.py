@@ -40,7 +40,8 @@ def count_sound_members(original: Callable[..., list[Member]], inspector: GroupI
                 if member[rpc_api.RES_NAME] in sound:
                     member[rpc_api.RES_STATUS] = "COMPLETE"
             if sound:
-                members.sort(key=functools.partial(_first_to_go, sound))
+                added = database.added_by_last_update(stack_id) - sound
+                members.sort(key=functools.partial(_first_to_go, added))
                 group = stack_objects.Stack.get_by_id(context, stack_id)
                 LOG.changed(group, f"counts {len(sound)} members that only the port bug marked as failed")
     return members
@@ -56,10 +57,11 @@ def only_hit_by_port_bug(group_stack_id: str) -> set[str]:
     return failed - broken
 
 
-def _first_to_go(spared: set[str], member: Member) -> tuple[Any, ...]:
-    """The spared go last, so that a return to the size from before drops what the failed resize added."""
-    name = member[rpc_api.RES_NAME]
-    return member[rpc_api.RES_STATUS] != "FAILED", name in spared, member[rpc_api.RES_CREATION_TIME], name
+def _first_to_go(added: set[str], member: Member) -> int:
+    """A return to the size from before must drop what the failed resize added. Equals stay in Heat's order."""
+    if member[rpc_api.RES_STATUS] == "FAILED":
+        return 0
+    return 1 if member[rpc_api.RES_NAME] in added else 2
 
 
 def _is_port_bug(row: Row) -> bool:

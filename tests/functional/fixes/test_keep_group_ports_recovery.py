@@ -106,6 +106,18 @@ def test_with_the_package_after_a_failed_signal_and_signals_still_work(heat, san
 
 
 @pytest.mark.fixes
+def test_an_old_member_that_did_not_fail_outlasts_the_one_that_the_signal_added(sandbox, stock, networks):
+    stack = stock.create(s.scaling_template(2), files=member_file(networks))
+    old = set(addresses(stack))
+    # Without its floating IP, stock Heat can replace this port, so only the other member fails.
+    floating_ip = stack.ids()[min(old).replace("/port", "/floating_ip")]
+    stock.neutron("PUT", f"/floatingips/{floating_ip}", {"floatingip": {"port_id": None}})
+    s.scale_up(stack, "UPDATE_FAILED")
+    s.wait_for_workers(stack)
+    assert set(addresses(s.through(sandbox, stack).update())) == old
+
+
+@pytest.mark.fixes
 def test_a_member_that_is_really_broken_goes_first(sandbox, stock, networks):
     stack, before = damaged_by_a_signal(stock, networks, 2)
     broken, sound = sorted(before, reverse=True)

@@ -151,3 +151,19 @@ def test_a_member_that_only_the_bug_has_failed_is_counted_and_found(bench, faile
     counted = failed_members.count_sound_members(lambda _: members, inspector)
     assert {each["resource_name"] for each in counted if each["resource_status"] == "COMPLETE"} == sound
     assert bench.scan(top)["group/0/port"] == ("keep_group_ports", finding)
+
+
+def test_the_broken_go_first_in_heats_order_then_the_added_then_the_old(bench, monkeypatch):
+    from heat_fixes.fixes.keep_group_ports import failed_members
+
+    # Only a race decides which members a failed scaling reaches.
+    monkeypatch.setattr(failed_members, "only_hit_by_port_bug", lambda _: {"spared"})
+    monkeypatch.setattr(failed_members.database, "added_by_last_update", lambda _: {"cut short", "added"})
+    heats_order = {"FAILED": ["spared", "broken", "cut short"], "COMPLETE": ["untouched", "added"]}
+    members = [
+        {"resource_name": name, "resource_status": status} for status, names in heats_order.items() for name in names
+    ]
+    stack_id = group(bench)["group"].resource_id
+    inspector = mock.Mock(_member_data=None, _context=bench.context, _identity={"stack_id": stack_id})
+    counted = failed_members.count_sound_members(lambda _: members, inspector)
+    assert [each["resource_name"] for each in counted] == ["broken", "cut short", "added", "spared", "untouched"]
