@@ -55,6 +55,8 @@ def _allowed(history, step, has_parted, earlier, stock, ours):
         allowed |= _made_anew(previous, stock, ours)
     if _rolls_only_by_name(history, step):
         allowed |= _freed_of_meddling(previous, stock, ours)
+    if ours.status == "ROLLBACK_COMPLETE":
+        allowed |= _kept_through_a_rollback(previous, stock, ours)
     return allowed
 
 
@@ -109,12 +111,23 @@ def _stock_failed_sooner(stock, ours):
     return stock.status == "ROLLBACK_COMPLETE" and planned not in stock.reason and planned in ours.reason
 
 
-def _spared(previous, stock, ours):
-    """Name the members' servers that only stock Heat replaced. They keep the state that somebody left them in."""
+def _replaced_only_on_stock(previous, stock, ours):
+    """Name the members' things that stock Heat has replaced, and that are just as before with the package."""
     before_on_stock, before = previous
     untouched = {label for label, thing in ours.things.items() if thing == before.things.get(label)}
     replaced = {label for label in untouched if stock.ids.get(label) != before_on_stock.ids.get(label)}
-    return {(label, "status") for label in replaced if label.startswith("group/")}
+    return {label for label in replaced if label.startswith("group/")}
+
+
+def _spared(previous, stock, ours):
+    """A member's server that is not replaced keeps the state that somebody left it in."""
+    return {(label, "status") for label in _replaced_only_on_stock(previous, stock, ours)}
+
+
+def _kept_through_a_rollback(previous, stock, ours):
+    """Stock Heat drops a member whose port it failed to replace, and keeps a spare with the new definition."""
+    kept = _replaced_only_on_stock(previous, stock, ours)
+    return {(label, fact) for label in kept for fact in ours.things[label].facts}
 
 
 def _started_anew(earlier, stock, ours):

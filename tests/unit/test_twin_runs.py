@@ -91,6 +91,22 @@ def test_a_broken_member_stays_broken_where_only_the_port_bug_replaces_it():
     assert differs("ACTIVE", "ERROR")
 
 
+def test_a_rollback_may_leave_a_member_as_it_was_where_stock_heat_keeps_a_spare():
+    def member(status, port, firewall):
+        things = {"group/0": Thing(port, "port", {"firewall": firewall})}
+        return Outcome(status, "", True, things, {"group/0": port}, [])
+
+    def differs(status, on_stock, on_package):
+        before = member("CREATE_COMPLETE", "a", "old")
+        twins = [[before, member(status, *each)] for each in (on_stock, on_package)]
+        return bool(list(comparison.differences(HISTORY, *twins)))
+
+    assert not differs("ROLLBACK_COMPLETE", ("spare", "new"), ("a", "old"))
+    assert differs("UPDATE_COMPLETE", ("spare", "new"), ("a", "old"))
+    assert differs("ROLLBACK_COMPLETE", ("a", "new"), ("a", "old"))
+    assert differs("ROLLBACK_COMPLETE", ("spare", "old"), ("a", "new"))
+
+
 @pytest.mark.parametrize("label", ["port of None", "port(replaced)", "group(replaced)/0"])
 def test_stock_heat_may_leave_a_spare_port_only_after_a_rollback(label):
     history = {**HISTORY, "steps": [{"edits": [], "rollback": True}]}
