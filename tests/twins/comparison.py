@@ -8,6 +8,7 @@ from tests.twins.history import TOP, references
 # `kind` is "fault", "failure" or "wiring". The create is step 0, and the delete comes after the last.
 # `has_parted` is whether the twins already differed before that step.
 Difference = collections.namedtuple("Difference", "step kind text has_parted")
+PLANNED_FAILURE = "resources.failure"
 
 
 def differences(history, on_stock, on_package):
@@ -107,8 +108,8 @@ def _destroyed_on_stock(step, previous, stock, ours):
 
 def _stock_failed_sooner(stock, ours):
     """Only the package got to the planned failure. A rollback does not undo what a nested stack has replaced."""
-    planned = "resources.failure"
-    return stock.status == "ROLLBACK_COMPLETE" and planned not in stock.reason and planned in ours.reason
+    only_ours = PLANNED_FAILURE in ours.reason and PLANNED_FAILURE not in stock.reason
+    return stock.status == "ROLLBACK_COMPLETE" and only_ours
 
 
 def _replaced_only_on_stock(previous, stock, ours):
@@ -143,7 +144,8 @@ def _started_anew(earlier, stock, ours):
 def _missed_with_the_port(previous, stock, ours):
     """Name the members' deleted floating IPs. Stock Heat fails to move one to a new port, and then makes it anew."""
     before_on_stock, before = previous
-    if not before.completed or "NotFound" not in before_on_stock.reason:
+    went_as_planned = before.completed or PLANNED_FAILURE in before.reason
+    if not went_as_planned or "NotFound" not in before_on_stock.reason:
         return set()
     floating = [label for label, thing in stock.things.items() if thing.kind == "floatingip"]
     gone = [label for label in floating if label not in before.things and label in before.ids]

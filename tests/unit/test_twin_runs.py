@@ -59,14 +59,22 @@ def test_the_user_of_a_group_that_only_a_new_name_rolled_may_follow_a_step_late(
     assert [each.kind for each in found] == expected
 
 
-@pytest.mark.parametrize("was_deleted, expected", [(True, []), (False, ["wiring"])])
-def test_a_deleted_floating_ip_is_not_made_anew_beside_a_kept_port(was_deleted, expected):
+@pytest.mark.parametrize(
+    "was_deleted, ours, expected",
+    [
+        (True, ("UPDATE_COMPLETE", ""), []),
+        (True, ("UPDATE_FAILED", "resources.failure: failed"), []),
+        (True, ("UPDATE_FAILED", "NotFound"), ["wiring"]),
+        (False, ("UPDATE_COMPLETE", ""), ["wiring"]),
+    ],
+)
+def test_a_deleted_floating_ip_is_not_made_anew_beside_a_kept_port(was_deleted, ours, expected):
     def member(status="UPDATE_COMPLETE", reason="", exists=True):
         things = {"group/0/ip": Thing("a", "floatingip", {})} if exists else {}
         return Outcome(status, reason, True, things, {"group/0/ip": "a"}, [])
 
     on_stock = [member(), member("UPDATE_FAILED", "NotFound", exists=not was_deleted), member()]
-    on_package = [member(), member(exists=not was_deleted), member(exists=False)]
+    on_package = [member(), member(*ours, exists=not was_deleted), member(exists=False)]
     found = comparison.differences({**HISTORY, "steps": [{"edits": []}] * 2}, on_stock, on_package)
     assert [each.kind for each in found] == expected
 
