@@ -86,6 +86,22 @@ def test_renaming_the_network_in_a_rolling_update_replaces_nothing(sandbox):
 
 
 @pytest.mark.fixes
+def test_a_rename_that_a_rolling_update_left_half_done_goes_through_in_one_batch(sandbox):
+    def rolling(batch_size, fail=False):
+        group = t.group("member.yaml", network=NAME, fail=fail)
+        return template({**group, "update_policy": {"rolling_update": {"max_batch_size": batch_size}}})
+
+    port = t.neutron("Port", network=t.param("network"))
+    check = t.resource("OS::Heat::TestResource", "port", fail=t.param("fail"))
+    files = t.files(member=t.hot(parameters={"network": "", "fail": False}, port=port, check=check))
+    stack = sandbox.create(rolling(1), files=files, parameters={"name": Sandbox.unique("old"), "count": 2})
+    before = assert_on_own_network(stack)
+
+    stack.start_update(rolling(1, fail=True), parameters={"name": Sandbox.unique("new")}).expect("UPDATE_FAILED")
+    assert assert_on_own_network(stack.update(rolling(2))) == before
+
+
+@pytest.mark.fixes
 def test_replacing_the_network_replaces_the_members_ports(sandbox):
     stack = sandbox.create(template(USERS["parameter"]), files=FILES)
     before = assert_on_own_network(stack)
