@@ -25,11 +25,11 @@ def differences(history, on_stock, on_package):
             yield Difference(number, "failure", f"{ours.status}: {ours.reason}", has_parted)
         elif stock.completed:
             allowed = _allowed(history, steps[number], has_parted, earlier, stock, ours) if earlier else set()
-            if number and _rolls_only_by_name(history, steps[number - 1]):
+            if number and rolls_only_by_name(history, steps[number - 1]):
                 allowed |= _users_of_the_group(history)
             texts = _unexplained(steps[number], unequal, parted, has_parted, ours, allowed)
             went_alike = not has_parted and not _stock_failed_sooner(stock, ours)
-            if number and went_alike and not _rolls_only_by_name(history, steps[number]):
+            if number and went_alike and not rolls_only_by_name(history, steps[number]):
                 texts += _lost(earlier[-1], stock, ours, allowed)
             yield from (Difference(number, "wiring", text, has_parted) for text in texts)
         parted = {label for label, _ in unequal}
@@ -54,14 +54,14 @@ def _allowed(history, step, has_parted, earlier, stock, ours):
         allowed |= _missed_with_the_port(previous, stock, ours)
     if renames(history, step):
         allowed |= _made_anew(previous, stock, ours)
-    if _rolls_only_by_name(history, step):
+    if rolls_only_by_name(history, step):
         allowed |= _freed_of_meddling(previous, stock, ours)
     if ours.status == "ROLLBACK_COMPLETE":
         allowed |= _kept_through_a_rollback(previous, stock, ours)
     return allowed
 
 
-def _rolls_only_by_name(history, step):
+def rolls_only_by_name(history, step):
     """A new name changes a group's definition, unlike stock Heat's get_resource.
 
     As for any such change, spare members then oust old ones, and a ResourceChain is replaced.

@@ -8,7 +8,7 @@ import re
 from multiprocessing.pool import ThreadPool
 
 from tests.twins import comparison
-from tests.twins.history import SURROUNDINGS
+from tests.twins.history import SURROUNDINGS, TOP, references
 from tests.twins.player import Player
 
 RING = "Circular Dependency Found"
@@ -84,6 +84,7 @@ class Judge:
             replays = [Replay(shortened, difference.step, self.stock), Replay(shortened, 0, self.stock)]
         replays = self._past_a_ring(shortened, on_stock[: difference.step]) + replays
         replays = self._with_the_new_name(shortened, difference) + replays
+        replays = self._with_a_new_definition(shortened, difference) + replays
         for replay in itertools.islice(itertools.cycle(replays), self.controls):
             found = comparison.differences(shortened, on_stock[: difference.step + 1], self.play(*replay))
             if any(_alike(each, difference) and each.step == difference.step for each in found):
@@ -106,6 +107,17 @@ class Judge:
         if is_something_missing and comparison.renames(history, steps[-1]):
             return [Replay({**history, "translated": False}, difference.step, self.stock)]
         return []
+
+    def _with_a_new_definition(self, history, difference):
+        """A new name rolls the group in the package's twin alone. So stock Heat gets a new label, and rolls it too."""
+        if difference.kind != "failure" or not 0 < difference.step <= len(history["steps"]):
+            return []
+        *earlier, step = history["steps"]
+        if not comparison.rolls_only_by_name(history, step):
+            return []
+        labels = [["set", [TOP, *trail, "label"], "new"] for trail, _ in references(history["files"][TOP], "label")]
+        relabelled = {**step, "edits": [*step["edits"], *labels]}
+        return [Replay({**history, "steps": [*earlier, relabelled]}, 0, self.stock)]
 
     def shrink(self, history, difference):
         """Return a smaller history that still has such a difference."""

@@ -328,3 +328,16 @@ def test_shrinking_keeps_only_what_the_failure_needs():
     failure = comparison.Difference(3, "failure", "UPDATE_FAILED: a reason", False)
     small = FailsAfterConvergingAPort(None, None).shrink(large, failure)
     assert small == {"files": {"top": {"port": {}}}, "steps": [{"edits": [], "converge": True}]}
+
+
+@pytest.mark.parametrize("spares, rolled, differs", [(1, "FAILED", False), (1, "COMPLETE", True), (0, "FAILED", True)])
+def test_a_group_that_only_a_new_name_fails_to_roll_is_rolled_on_stock_heat_too(spares, rolled, differs):
+    def play(history, stock_from=None, stock=None):
+        is_relabelled = ["set", ["top", "group", "label"], "new"] in history["steps"][0]["edits"]
+        on_stock = rolled if is_relabelled else "COMPLETE"
+        return [outcome("CREATE_COMPLETE"), outcome("UPDATE_" + (on_stock if stock_from == 0 else "FAILED"))]
+
+    judge = Judge("stock", "package")
+    judge.play = play
+    files = {"top": {"group": {"min_in_service": spares, "label": "a"}}}
+    assert bool(judge.verdict({**RENAMING, "files": files})[2]) == differs
