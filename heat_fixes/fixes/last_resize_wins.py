@@ -36,8 +36,7 @@ def cancel_only_older_work(original: Callable[..., None], resource: StackResourc
         running = _running_below(resource)
         if running and _is_locked_by_older_update(resource):
             for stack in running:
-                with contextlib.suppress(exception.NotFound):  # a member whose deletion has ended
-                    worker._stop_traversal(stack)  # does nothing if the stack has another traversal by now
+                _stop_if_still_running(stack)
             LOG.changed(resource, "cancelled the older update of its nested stack")
         elif running:
             LOG.changed(resource, "did not cancel its nested stack, which a newer update may have")
@@ -87,6 +86,14 @@ def _running_below(resource: StackResource) -> list[Stack]:
         if row.status == "IN_PROGRESS":
             running.append(stacks.Stack.load(context, stack=row, load_template=False))
     return running
+
+
+def _stop_if_still_running(stack: Stack) -> None:
+    """A traversal keeps its ID when it ends. To stop a deletion that has ended would leave the empty stack behind."""
+    row = database.stack_row(stack.id)
+    if row is not None and row.status == stack.IN_PROGRESS:
+        with contextlib.suppress(exception.NotFound):  # a member whose deletion has just ended
+            worker._stop_traversal(stack)  # does nothing if the stack has another traversal by now
 
 
 def _is_locked_by_older_update(resource: StackResource) -> bool:

@@ -28,6 +28,30 @@ def test_only_the_work_of_an_older_update_is_cancelled(bench, engine, seconds_la
     assert [stack.Stack.get_status(bench.context, stack_id)[1] for stack_id in below] == [status, status]
 
 
+def test_a_deletion_that_ends_while_its_group_is_being_cancelled_stays_complete(bench, monkeypatch):
+    from heat.engine import worker
+    from heat.objects import resource, stack
+
+    top = bench.create(t.hot(parameters={"count": 1}, group=t.group("member.yaml")), t.files(member=t.hot()))
+    group = bench.in_update(top["group"])
+    member_id = bench.find(top, "group/0").resource_id
+    stack.Stack.update_by_id(bench.context, group.resource_id, {"action": "UPDATE", "status": "IN_PROGRESS"})
+    stack.Stack.update_by_id(bench.context, member_id, {"action": "DELETE", "status": "IN_PROGRESS"})
+    resource.Resource.update_by_id(bench.context, group.id, {"engine_id": "other", "updated_at": NOON})
+    top.updated_time = NOON + datetime.timedelta(seconds=1)
+    stop = worker._stop_traversal
+
+    def stop_as_the_deletion_ends(nested):
+        stop(nested)
+        if nested.id == group.resource_id:
+            stack.Stack.update_by_id(bench.context, member_id, {"status": "COMPLETE"})
+
+    monkeypatch.setattr(worker, "_stop_traversal", stop_as_the_deletion_ends)
+    group.handle_preempt()
+    assert stack.Stack.get_status(bench.context, group.resource_id)[1] == "FAILED"
+    assert stack.Stack.get_status(bench.context, member_id)[1] == "COMPLETE"
+
+
 def test_the_second_worker_of_one_update_does_not_get_the_lock(bench):
     from heat.common import exception
 
