@@ -66,9 +66,19 @@ def rolls_only_by_name(history, step):
 
     As for any such change, spare members then oust old ones, and a ResourceChain is replaced.
     """
-    has_chain = any(node["type"] == "OS::Heat::ResourceChain" for _, node in references(history["files"], "type"))
     has_spares = any(node["min_in_service"] for _, node in references(history["files"], "min_in_service"))
-    return (has_spares or has_chain) and renames(history, step)
+    return (has_spares or _has_chain(history)) and renames(history, step)
+
+
+def replaces_chain_only_by_id(history, step):
+    """A marked resource gets a new ID and keeps its name. So only get_resource changes a ResourceChain's definition."""
+    uses = references(history["files"][TOP].get("group"), "own")
+    named = {node["own"] for _, node in uses if node["by"] == "name"}
+    return history["translated"] and _has_chain(history) and step.get("mark") in named
+
+
+def _has_chain(history):
+    return any(node["type"] == "OS::Heat::ResourceChain" for _, node in references(history["files"], "type"))
 
 
 def _users_of_the_group(history):

@@ -83,7 +83,7 @@ class Judge:
         else:  # twins that have parted need not fare alike, so stock Heat also takes only that step
             replays = [Replay(shortened, difference.step, self.stock), Replay(shortened, 0, self.stock)]
         replays = self._past_a_ring(shortened, on_stock[: difference.step]) + replays
-        replays = self._with_the_new_name(shortened, difference) + replays
+        replays = self._with_the_name(shortened, difference) + replays
         replays = self._with_a_new_definition(shortened, difference) + replays
         for replay in itertools.islice(itertools.cycle(replays), self.controls):
             found = comparison.differences(shortened, on_stock[: difference.step + 1], self.play(*replay))
@@ -98,13 +98,14 @@ class Judge:
             return [Replay({**history, "translated": False}, rings[0], self.stock)]
         return []
 
-    def _with_the_new_name(self, history, difference):
-        """A new name changes no definition in stock Heat's twin, which then overlooks what somebody has deleted."""
+    def _with_the_name(self, history, difference):
+        """With get_resource, stock Heat may overlook what somebody has deleted, or replace a chain with its damage."""
         steps = history["steps"]
         if difference.kind != "failure" or not 0 < difference.step <= len(steps):
             return []
         is_something_missing = any("delete" in step.get("meddle", ()) for step in steps)
-        if is_something_missing and comparison.renames(history, steps[-1]):
+        overlooks = is_something_missing and comparison.renames(history, steps[-1])
+        if overlooks or comparison.replaces_chain_only_by_id(history, steps[-1]):
             return [Replay({**history, "translated": False}, difference.step, self.stock)]
         return []
 

@@ -341,3 +341,24 @@ def test_a_group_that_only_a_new_name_fails_to_roll_is_rolled_on_stock_heat_too(
     judge.play = play
     files = {"top": {"group": {"min_in_service": spares, "label": "a"}}}
     assert bool(judge.verdict({**RENAMING, "files": files})[2]) == differs
+
+
+@pytest.mark.parametrize(
+    "kind, mark, with_the_name, differs",
+    [
+        ("ResourceChain", "net", "FAILED", False),
+        ("ResourceChain", "net", "COMPLETE", True),
+        ("ResourceChain", "other", "FAILED", True),
+        ("ResourceGroup", "net", "FAILED", True),
+    ],
+)
+def test_stock_heat_gets_the_name_where_only_get_resource_replaces_a_chain(kind, mark, with_the_name, differs):
+    def play(history, stock_from=None, stock=None):
+        on_stock = "COMPLETE" if history["translated"] else with_the_name
+        return [outcome("CREATE_COMPLETE"), outcome("UPDATE_" + ("FAILED" if stock_from is None else on_stock))]
+
+    judge = Judge("stock", "package")
+    judge.play = play
+    files = {"top": {"group": {"type": f"OS::Heat::{kind}", "network": history.own("net", by="name")}}}
+    marking = {**RENAMING, "files": files, "steps": [{"edits": [], "mark": mark}]}
+    assert bool(judge.verdict(marking)[2]) == differs
