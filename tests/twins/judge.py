@@ -12,6 +12,7 @@ from tests.twins.history import SURROUNDINGS, TOP, references
 from tests.twins.player import Player
 
 RING = "Circular Dependency Found"
+MAC_IN_USE = "MacAddressInUse"
 NEW_NOVA = re.compile("required after microversion|required by the nova API version")
 OLD_NOVA = {"max_nova_api_microversion": 2.36}  # the last that boots a server without networks
 CONTROLS = 8  # replays on stock Heat that look for a difference there
@@ -73,6 +74,8 @@ class Judge:
             replays = [Replay(shortened, 0, self.stock)]
         elif is_delete:  # the package may have wedged its twin, so stock Heat must get to that stack by itself
             shortened = _within_stock_heats_reach(shortened)
+            if any(MAC_IN_USE in each.reason for each in on_stock):
+                shortened = _without_pinned_macs(shortened)
             needs_an_old_nova = any(NEW_NOVA.search(each.reason) for each in on_stock)
             stock = self.stock_on_old_nova if needs_an_old_nova else self.stock
             histories = [shortened, _without_last_failures(shortened, on_package)]
@@ -148,6 +151,14 @@ def _within_stock_heats_reach(history):
         verb, name = step.get("meddle", ("", ""))
         if verb == "rename" or name.startswith("image:"):
             del step["meddle"]
+    return history
+
+
+def _without_pinned_macs(history):
+    """Stock Heat cannot hand a MAC address to a port's successor, and so never gets past such a step."""
+    history = json.loads(json.dumps(history))
+    for _, properties in references(history, "mac_address"):
+        del properties["mac_address"]
     return history
 
 

@@ -362,3 +362,19 @@ def test_stock_heat_gets_the_name_where_only_get_resource_replaces_a_chain(kind,
     files = {"top": {"group": {"type": f"OS::Heat::{kind}", "network": history.own("net", by="name")}}}
     marking = {**RENAMING, "files": files, "steps": [{"edits": [], "mark": mark}]}
     assert bool(judge.verdict(marking)[2]) == differs
+
+
+@pytest.mark.parametrize("unpinned, differs", [("FAILED", False), ("COMPLETE", True)])
+def test_stock_heat_gets_to_a_failed_delete_without_the_pinned_mac_address_that_stopped_it(unpinned, differs):
+    def play(history, stock_from=None, stock=None):
+        if stock_from is None:
+            return [outcome("CREATE_COMPLETE"), outcome(), outcome("DELETE_FAILED")]
+        if "mac_address" in history["files"]["top"]["port"]:
+            stopped = outcome("UPDATE_FAILED", reason="MacAddressInUseClient")
+            return [outcome("CREATE_COMPLETE"), stopped, outcome("DELETE_COMPLETE")]
+        return [outcome("CREATE_COMPLETE"), outcome(), outcome("DELETE_" + unpinned)]
+
+    judge = Judge("stock", "package")
+    judge.play = play
+    pinned = {**HISTORY, "files": {"top": {"port": {"mac_address": "fa:16:3e:00:00:50"}}}}
+    assert bool(judge.verdict(pinned)[2]) == differs
