@@ -3,6 +3,7 @@
 
 import pytest
 
+from heat_fixes.probes import ProbeFailed
 from heat_fixes.probes import templates as t
 from tests.functional import support as s
 
@@ -50,6 +51,31 @@ def test_a_replaced_member_leaves_the_reserved_floating_ip_to_its_successor(sand
     old = stack.ids()["group/0/port"]
     s.mark_unhealthy(stack, "group/0")
     assert stack.update().ids()["group/0/port"] != old and leads_to(stack, "one") == "group/0/port"
+
+
+def test_a_kept_floating_ip_holds_a_router_interface_that_depends_on_it_until_it_is_cleared(sandbox, networks):
+    def files(name):
+        association = t.neutron("FloatingIPAssociation", floatingip_id=t.param("ip"), port_id=t.param("port"))
+        user = t.resource("OS::Heat::None", name)  # so that the old association is deleted last
+        return t.files(link=t.hot(parameters={"ip": "", "port": ""}, user=user, **{name: association}))
+
+    def template(link_after=(), interface_after=()):
+        return t.hot(
+            net=t.neutron("Net"),
+            subnet=t.neutron("Subnet", network=t.ref("net"), cidr="10.1.0.0/24"),
+            router=t.neutron("Router", external_gateway_info={"network": networks["external"]}),
+            interface=t.neutron("RouterInterface", interface_after, router=t.ref("router"), subnet=t.ref("subnet")),
+            port=t.neutron("Port", "subnet", network=t.ref("net")),
+            one=base(networks)["one"],
+            link=t.resource("link.yaml", link_after, ip=t.ref("one"), port=t.ref("port")),
+        )
+
+    stack = sandbox.create(template(link_after="interface"), files=files("old"))
+    address = stack.update(template(interface_after="link"), files=files("new")).ids()["one"]
+    with pytest.raises(ProbeFailed, match="required by one or more floating IPs"):
+        stack.delete()
+    sandbox.neutron("PUT", "/floatingips/" + address, {"floatingip": {"port_id": None}})
+    stack.delete()
 
 
 def test_a_server_and_the_other_kinds_of_association_leave_what_has_moved(sandbox, networks):
