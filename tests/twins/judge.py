@@ -80,6 +80,7 @@ class Judge:
             stock = self.stock_on_old_nova if needs_an_old_nova else self.stock
             histories = [shortened, _without_last_failures(shortened, on_package)]
             histories += _without_first_obstacle(shortened, on_stock, on_package)
+            histories += _with_only_depends_on(shortened)
             replays = [Replay(each, 0, stock) for each in histories]
         elif engines[difference.step] is self.stock:
             return True  # stock Heat has just taken that step on the package's twin
@@ -176,6 +177,12 @@ def _without_first_obstacle(history, on_stock, on_package):
         if ours.completed and not stock.completed:
             return [{**history, "steps": [*steps[:index], {"edits": []}, *steps[index + 1 :]]}]
     return []
+
+
+def _with_only_depends_on(history):
+    """A depends_on can wedge a stack by itself, unless another step has made stock Heat lose what is in the way."""
+    steps = [{"edits": [edit for edit in step["edits"] if edit[1][-1] == "depends_on"]} for step in history["steps"]]
+    return [{**history, "steps": steps}] if any(step["edits"] for step in steps) else []
 
 
 def _alike(one, other):

@@ -378,3 +378,20 @@ def test_stock_heat_gets_to_a_failed_delete_without_the_pinned_mac_address_that_
     judge.play = play
     pinned = {**HISTORY, "files": {"top": {"port": {"mac_address": "fa:16:3e:00:00:50"}}}}
     assert bool(judge.verdict(pinned)[2]) == differs
+
+
+@pytest.mark.parametrize("by_itself, differs", [("FAILED", False), ("COMPLETE", True)])
+def test_stock_heat_gets_to_a_failed_delete_with_only_the_changes_of_depends_on(by_itself, differs):
+    turn = ["set", ["top", "interface", "depends_on"], ["group"]]
+    relabel = ["set", ["top", "group", "properties", "label"], "b"]
+
+    def play(history, stock_from=None, stock=None):
+        end = by_itself if history["steps"] == [{"edits": [turn]}] else "COMPLETE"
+        return [outcome("CREATE_COMPLETE"), outcome(), outcome("DELETE_" + ("FAILED" if stock_from is None else end))]
+
+    def twins(history):
+        return [outcome("CREATE_COMPLETE"), outcome("UPDATE_FAILED"), outcome("DELETE_COMPLETE")], play(history)
+
+    judge = Judge("stock", "package")
+    judge.play, judge.twins = play, twins
+    assert bool(judge.verdict({**HISTORY, "steps": [{"edits": [turn, relabel], "mark": "0"}]})[2]) == differs
