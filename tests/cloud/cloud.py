@@ -2,7 +2,6 @@
 """What there is to know about one embedded cloud: its directory, ports, password and config files."""
 
 import configparser
-import contextlib
 import functools
 import json
 import secrets
@@ -15,7 +14,7 @@ import openstack
 from tests.cloud import backends
 from tests.cloud.processes import free_port
 
-PORTS = "keystone neutron heat stock nova glance placement mariadb rabbitmq epmd erlang".split()
+PORTS = "keystone neutron heat stock nova glance placement cinder octavia mariadb rabbitmq epmd erlang".split()
 IMAGE, FLAVOR = "embedded", "m1.small"
 
 
@@ -26,11 +25,13 @@ class Cloud:
         self.directory = Path(directory)
         facts = json.loads((self.directory / "cloud.json").read_text())
         self.ports, self.password, self.full = facts["ports"], facts["password"], facts["full"]
+        self.extras = facts["extras"]
         self.backend = (backends.Full if self.full else backends.Light)(self)
 
     @classmethod
-    def create(cls, directory, full):
-        facts = {"ports": {name: free_port() for name in PORTS}, "password": secrets.token_hex(16), "full": full}
+    def create(cls, directory, full, extras):
+        ports = {name: free_port() for name in PORTS}
+        facts = {"ports": ports, "password": secrets.token_hex(16), "full": full, "extras": list(extras)}
         Path(directory, "cloud.json").write_text(json.dumps(facts))
         return cls(directory)
 
@@ -80,18 +81,6 @@ class Cloud:
     def calls(self, service):
         """Return a service's access log, as (method, path, status, user agent, project)."""
         return [line.split(" ") for line in (self.directory / f"{service}.access").read_text().splitlines()]
-
-    @contextlib.contextmanager
-    def outage(self, service, pattern, turns=None):
-        """Have a service answer 503 to the requests that match "METHOD PATH?QUERY": all, or some, counted from 0."""
-        draft = self.directory / f"{service}.outages" / secrets.token_hex(8)
-        draft.parent.mkdir(exist_ok=True)
-        draft.write_text(json.dumps([pattern, turns]))
-        outage = draft.rename(draft.with_suffix(".json"))
-        try:
-            yield
-        finally:
-            outage.unlink()
 
     def render(self, template, **values):
         auth = {"auth_type": "password", **self.credentials("service")}

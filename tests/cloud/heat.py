@@ -82,6 +82,7 @@ def running_heat(cloud, *engines, name=None, database=None, prefix=sys.prefix, e
     """Yield a Heat with one engine for each argument: its heat.conf settings, as {section: {key: value}}.
 
     `edit` may change each finished file. Without a broker, the one engine runs in the API's process.
+    The Heat's `kill_and_restart()` ends its processes with SIGKILL, and starts them again.
     """
     heat = Heat(cloud, name) if name else Heat(cloud, "h" + uuid.uuid4().hex[:8], free_port())
     cloud.add_to_catalog(heat.service_type, f"http://127.0.0.1:{heat.port}/v1/%(project_id)s")
@@ -101,13 +102,24 @@ def running_heat(cloud, *engines, name=None, database=None, prefix=sys.prefix, e
         if not cloud.full:
             cloud.backend.never_reuse_ids(database or heat.name)
         workers = {f"{heat.name}-engine{i}": settings for i, settings in enumerate(engines)} if cloud.full else {}
-        for worker, settings in workers.items():
-            own = configure(cloud.directory / f"{worker}.conf", settings)
-            processes.start(worker, f"{prefix}/bin/heat-engine", *own, **variables)
-        processes.serve(heat.name, f"{prefix}/bin/python3", "heat", heat.port, *config, **variables)
-        for worker in workers:
-            processes.wait(worker, lambda worker=worker: ENGINE_READY in processes.log(worker).read_text())
-        heat.pid = processes.children[heat.name].pid
+
+        def start():
+            starts = heat.log().count(ENGINE_READY) + len(workers)
+            for worker, settings in workers.items():
+                own = configure(cloud.directory / f"{worker}.conf", settings)
+                processes.start(worker, f"{prefix}/bin/heat-engine", *own, **variables)
+            processes.serve(heat.name, f"{prefix}/bin/python3", "heat", heat.port, *config, **variables)
+            for worker in workers:
+                processes.wait(worker, lambda: heat.log().count(ENGINE_READY) >= starts)
+            heat.pid = processes.children[heat.name].pid
+
+        def kill_and_restart():
+            for process in (*workers, heat.name):
+                processes.kill(process)
+            start()
+
+        start()
+        heat.kill_and_restart = kill_and_restart
         yield heat
 
 
@@ -122,15 +134,19 @@ def switched_on():
 
 
 @contextlib.contextmanager
-def running_pair(cloud, engines=1, settings=None):
+def running_pair(cloud, engines=1, settings=None, commit=None):
     """Yield stock Heat and one with the package. They share a database, so either can update any stack."""
     with running_heat(cloud, {"DEFAULT": settings or {}}, name="stock", database="heat") as stock:
-        with running_heat(cloud, *[with_package(settings, **switched_on())] * engines, name="heat") as fixed:
+        if commit:
+            with_fixes = running_commit(cloud, commit, settings, name="heat")
+        else:
+            with_fixes = running_heat(cloud, *[with_package(settings, **switched_on())] * engines, name="heat")
+        with with_fixes as fixed:
             yield stock, fixed
 
 
 @contextlib.contextmanager
-def running_commit(cloud, commit, settings=None):
+def running_commit(cloud, commit, settings=None, name=None):
     """Yield a Heat with the package as it was at a commit, on the database of the pair."""
     archive = subprocess.run(["git", "-C", REPOSITORY, "archive", commit, "heat_fixes"], capture_output=True)
     if archive.returncode:
@@ -138,5 +154,6 @@ def running_commit(cloud, commit, settings=None):
     with tempfile.TemporaryDirectory(dir=cloud.directory) as source:
         subprocess.run(["tar", "-x", "-C", source], input=archive.stdout, check=True)
         settings = {"plugin_dirs": f"{source}/heat_fixes/plugin", **(settings or {})}
-        with running_heat(cloud, {"DEFAULT": settings}, database="heat", PYTHONPATH=f"{source}:{SITE}") as heat:
+        variables = {"PYTHONPATH": f"{source}:{SITE}"}
+        with running_heat(cloud, {"DEFAULT": settings}, name=name, database="heat", **variables) as heat:
             yield heat

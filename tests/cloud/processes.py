@@ -97,6 +97,9 @@ class Processes(contextlib.ExitStack):
         self.callback(_kill, child)
         return child
 
+    def kill(self, name):
+        _kill(self.children[name])
+
     def run(self, name, *argv, **variables):
         if self.start(name, *argv, **variables).wait():
             raise self._failure(name, "failed")

@@ -17,21 +17,31 @@ CATALOG = {
     "glance": ("image", ""),
     "placement": ("placement", ""),
 }
+# The services that run only when they are asked for.
+EXTRAS = {"cinder": ("volumev3", "/v3"), "octavia": ("load-balancer", "")}
+VOLUME_TYPES = {
+    "standard": {"volume_backend_name": "near"},
+    "fast": {"volume_backend_name": "near"},
+    "shared": {"volume_backend_name": "near", "multiattach": "<is> True"},
+    "archive": {"volume_backend_name": "far"},
+}
 # Neutron's migrations do not run on SQLite; its models do.
 NEUTRON_TABLES = (
     "import sys, sqlalchemy; from neutron.db.migration.models import head;"
     "head.get_metadata().create_all(sqlalchemy.create_engine(sys.argv[1]))"
 )
+OCTAVIA_TABLES = "import sys, embedded_octavia; embedded_octavia.create_tables(sys.argv[1])"
 # nova-manage for a Nova that is already writing to its database. Nova comes first, since it may patch for eventlet.
 LIVE_NOVA_MANAGE = "import sys, nova.cmd.manage, embedded_sqlite; sys.exit(nova.cmd.manage.main())"
 
 
 @contextlib.contextmanager
-def running_cloud(full=False):
+def running_cloud(full=False, extras=()):
     """Yield a new cloud without Heat. On the way out, stop it and delete its data."""
     venv = install.services_venv()
+    extra_venvs = {extra: install.services_venv(extra) for extra in extras}
     with tempfile.TemporaryDirectory(prefix="heat-fixes-") as directory:
-        cloud = Cloud.create(directory, full)
+        cloud = Cloud.create(directory, full, extras)
         # The pool closes last: its jobs end only when the processes they wait for are gone.
         with ThreadPoolExecutor(4) as pool, Processes(cloud.directory) as processes:
             say(f"starting a cloud on loopback, in {directory}")
@@ -40,7 +50,12 @@ def running_cloud(full=False):
             steps = [services.keystone, services.neutron, services.nova_databases, services.placement_and_glance]
             for job in [pool.submit(step) for step in steps]:
                 job.result()
+            extra_jobs = [
+                pool.submit(getattr(Services(cloud, own, processes), extra)) for extra, own in extra_venvs.items()
+            ]
             services.nova()
+            for job in extra_jobs:
+                job.result()
             yield cloud
             say("stopping the cloud")
 
@@ -89,7 +104,7 @@ class Services:
             user = create("user", name=name, domain_id=domain, password=self.cloud.password)
             for role in granted:
                 self.call("PUT", "keystone", f"/v3/{target}/users/{user}/roles/{roles[role]}")
-        for name, (kind, path) in CATALOG.items():
+        for name, (kind, path) in {**CATALOG, **{extra: EXTRAS[extra] for extra in self.cloud.extras}}.items():
             self.cloud.add_to_catalog(kind, self.cloud.url(name, path))
 
     def neutron(self):
@@ -148,3 +163,21 @@ class Services:
         image = {"name": IMAGE, "disk_format": "raw", "container_format": "bare", "visibility": "public"}
         path = f"/v2/images/{self.call('POST', 'glance', '/v2/images', json=image)['id']}/file"
         self.call("PUT", "glance", path, data=bytes(4096), headers={"Content-Type": "application/octet-stream"})
+
+    def cinder(self):
+        config = self.configure("cinder")
+        self.manage("cinder-manage", config, "db", "sync")
+        self.serve("cinder", "cinder", "--config-file", config)
+        for name, specs in VOLUME_TYPES.items():
+            self.call("POST", "cinder", "/v3/types", json={"volume_type": {"name": name, "extra_specs": specs}})
+        pools = "/v3/scheduler-stats/get_pools"
+        self.processes.wait("cinder", lambda: len(self.call("GET", "cinder", pools)["pools"]) == 2)
+
+    def octavia(self):
+        config = self.configure("octavia")
+        if self.cloud.full:
+            self.manage("octavia-db-manage", config, "upgrade", "head")
+        else:
+            database = self.cloud.backend.database("octavia")
+            self.processes.run("octavia-tables", self.venv / "bin/python", "-c", OCTAVIA_TABLES, database)
+        self.serve("octavia", "octavia", "--config-file", config)

@@ -22,28 +22,23 @@ else:
     gc.set_threshold(100_000)  # trades memory for speed; Heat, which is measured, keeps the default
     sys.setswitchinterval(0.05)  # a request that is interrupted holds SQLite's lock for longer
 
-import collections  # noqa: E402
-import contextlib  # noqa: E402
-import itertools  # noqa: E402
-import json  # noqa: E402
-import re  # noqa: E402
 import socketserver  # noqa: E402
 import time  # noqa: E402
 from pathlib import Path  # noqa: E402
 from urllib.parse import quote  # noqa: E402
 from wsgiref import simple_server  # noqa: E402
 
+import embedded_faults  # noqa: E402
 import embedded_sqlite  # noqa: E402, F401
 from oslo_config import cfg  # noqa: E402
 
-OUTAGES = Path(ACCESS_LOG).with_suffix(".outages")
+SERVICE = Path(ACCESS_LOG).stem
 # Neutron's relationships to the tables of drivers and plugins that this cloud does not load.
 NEVER_FILLED = """
     bgp_leak_routes conntrack_helpers data_plane_status device_profile evpn_instance hardware_offload_type hints
     ndp_proxy_state numa_affinity_policy pvlan qos_network_policy_binding qos_policy_binding
     segment_host_mapping trusted
 """.split()
-MATCHES = collections.defaultdict(itertools.count)
 
 
 def without_broker():
@@ -161,17 +156,6 @@ class Handler(simple_server.WSGIRequestHandler):
         """`observed` does that."""
 
 
-def is_refused(request):
-    """See `Cloud.outage`."""
-    for outage in OUTAGES.glob("*.json"):
-        with contextlib.suppress(FileNotFoundError):
-            pattern, turns = json.loads(outage.read_text())
-            if re.search(pattern, request):
-                turn = next(MATCHES[outage])
-                return turns is None or turn in turns
-    return False
-
-
 def observed(environ, start_response):
     query = environ["QUERY_STRING"]
     request = f"{environ['REQUEST_METHOD']} {quote(environ['PATH_INFO'])}" + (f"?{query}" if query else "")
@@ -183,12 +167,20 @@ def observed(environ, start_response):
             log.write(f"{request} {status.split()[0]} {agent} {environ.get('HTTP_X_PROJECT_ID', '-')}\n")
         return start_response(status, *args)
 
-    if is_refused(request):
-        log_and_respond("503 Service Unavailable", [("Content-Length", "0")])
-        return []
-    return application(environ, log_and_respond)
+    rule = embedded_faults.rule_that_hits(f"{SERVICE} {request}", environ)
+    if rule is None:
+        return application(environ, log_and_respond)
+    embedded_faults.carry_out(rule, lambda: list(application(environ, lambda *_: None)))
+    log_and_respond("503 Service Unavailable", [("Content-Type", "text/plain")])
+    return [b"503 Service Unavailable"]
 
 
-load = {"heat": heat_application, "nova": nova_application, "neutron.wsgi.api": neutron_application}.get(APPLICATION)
-application = load() if load else importlib.import_module(APPLICATION).application
+LOADERS = {
+    "heat": heat_application,
+    "nova": nova_application,
+    "neutron.wsgi.api": neutron_application,
+    "cinder": lambda: importlib.import_module("embedded_cinder").start(),
+    "octavia": lambda: importlib.import_module("embedded_octavia").start(),
+}
+application = LOADERS[APPLICATION]() if APPLICATION in LOADERS else importlib.import_module(APPLICATION).application
 simple_server.make_server("127.0.0.1", int(PORT), observed, Server, Handler).serve_forever()
