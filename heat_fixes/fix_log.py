@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Iterator, Union
 
 from oslo_log import log
 
-from heat_fixes import discovery
+from heat_fixes import cloud_errors, discovery
 from heat_fixes.fix import Fix
 
 if TYPE_CHECKING:
@@ -44,9 +44,9 @@ class FixLog:
         """Say why the fix left to stock Heat a case that it normally handles."""
         self._say(logging.INFO, subject, f"as on stock Heat, because {reason}")
 
-    def unsure(self, subject: Subject, outcome: str) -> None:
-        """Say what the fix did because the cloud would not answer."""
-        self._say(logging.WARNING, subject, f"{outcome}, because the cloud did not answer")
+    def postponed(self, subject: Subject, step: str, error: Exception) -> None:
+        """Say what the fix could not undo, on the way to a failure that Heat reports."""
+        self._say(logging.WARNING, subject, f"leaves it to the next update to {step}, after {type(error).__name__}")
 
     def _say(self, level: int, subject: Subject, text: str) -> None:
         """Heat goes through some methods several times in one step, with the same object."""
@@ -60,13 +60,15 @@ class FixLog:
     def guard(self, subject: Subject, fallback: str = "going on as stock Heat") -> Iterator[None]:
         """Log an error in the fix's own reasoning, and go on, or for a security fix, raise CheckFailed.
 
-        Keep calls to super() outside.
+        An error of the cloud is raised as it is. Keep writes, and calls to super(), outside.
         """
         try:
             yield
         except Exception as error:
             fix = discovery.installed().get(self.fix)
             fails_closed = isinstance(fix, Fix) and fix.security
+            if cloud_errors.is_from_the_cloud(error) and not fails_closed:
+                raise
             outcome = "refusing the request" if fails_closed else fallback
             cause = type(error).__name__
             withheld = MessageWithheld(cause).with_traceback(error.__traceback__)

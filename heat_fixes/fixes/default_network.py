@@ -14,6 +14,7 @@ from heat.engine import resource
 from novaclient import api_versions
 
 from heat_fixes import Fix, FixLog, Origin, stand_ins
+from heat_fixes.helpers import patience
 
 LOG = FixLog("default_network")
 
@@ -25,17 +26,17 @@ class AsksForTheDefault(resource.Resource):
         nics = super()._build_nics(*args, **kwargs)
         # An update also builds NICs, and attaches the default network by itself.
         if nics is None and self.action == self.CREATE:
-            with LOG.guard(self):
-                return _choice(self)
+            return _choice(self)
         return nics
 
 
 def _choice(server: resource.Resource) -> str | None:
     if server.client().api_version < api_versions.APIVersion("2.37"):
         return None
-    neutron = server.client("neutron")
-    own = neutron.list_networks(tenant_id=server.context.project_id, shared=False, fields="id")
-    shared = neutron.list_networks(shared=True, fields="id")
+    # These are the networks that Nova chooses among: it passes over those of the project's that are down.
+    project = {"tenant_id": server.context.project_id, "shared": False, "admin_state_up": True}
+    own = patience.ask_neutron(server, "list_networks", fields="id", **project)
+    shared = patience.ask_neutron(server, "list_networks", shared=True, fields="id")
     # With no network, "auto" would make one and a router, which the stack would never delete.
     choice = "auto" if own["networks"] or shared["networks"] else "none"
     LOG.changed(server, f"names no network, so it asks Nova for {choice}")

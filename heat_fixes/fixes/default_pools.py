@@ -13,6 +13,7 @@ import netaddr
 from heat.engine import resource
 
 from heat_fixes import Fix, FixLog, Origin, stand_ins
+from heat_fixes.helpers import patience
 
 if TYPE_CHECKING:
     from heat_fixes.heat_classes import ResourceDefinition
@@ -25,12 +26,11 @@ class ReturnsToDefaultPool(resource.Resource):
     """A subnet that is updated to what a new one would be."""
 
     def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: dict[str, Any]) -> Any:
-        with LOG.guard(self):
-            if POOLS in prop_diff and prop_diff[POOLS] is None:  # an empty list asks for no pool
-                live = self.client().show_subnet(self.resource_id)["subnet"]
-                gateway = prop_diff.get(GATEWAY, live[GATEWAY])
-                prop_diff[POOLS] = default_pools(live["cidr"], gateway)
-                LOG.changed(self, f"gets the default {POOLS}")
+        if POOLS in prop_diff and prop_diff[POOLS] is None:  # an empty list asks for no pool
+            live = patience.insist(self.client().show_subnet, self.resource_id)["subnet"]
+            gateway = prop_diff.get(GATEWAY, live[GATEWAY])
+            prop_diff[POOLS] = default_pools(live["cidr"], gateway)
+            LOG.changed(self, f"gets the default {POOLS}")
         return super().handle_update(json_snippet, tmpl_diff, prop_diff)
 
 
@@ -54,10 +54,11 @@ def _sends_no_pool() -> bool:
 
 
 FIX = Fix(
-    "A subnet whose allocation_pools are dropped gets the default pool.",
+    "A subnet whose allocation_pools are dropped gets the default pool. A test of heat-tempest-plugin expects none.",
     origin=Origin("Dropping allocation_pools leaves a subnet with no pool"),
     mixins={"OS::Neutron::Subnet": ReturnsToDefaultPool},
     requires=["heat.engine.clients.os.neutron:nc.Client.show_subnet"],
     needed=_sends_no_pool,
+    default=False,
     probes="heat_fixes.probes.default_pools:PROBES",
 )

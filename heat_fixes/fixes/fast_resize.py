@@ -25,6 +25,7 @@ from heat.objects import stack as stack_objects
 from oslo_config import cfg
 
 from heat_fixes import Fix, FixLog, Origin, stock, wrappers
+from heat_fixes.compat import cached_property
 from heat_fixes.helpers import ancestors, database, groups
 from heat_fixes.helpers.template_index import TemplateIndex
 
@@ -118,7 +119,7 @@ class _Inspector:
             return "something that it names has changed since its last update"
         return self._reason_in(member, tmpl)
 
-    @functools.cached_property
+    @cached_property
     def _changes_to_named_resources(self) -> list[datetime.datetime]:
         """A name stays the same in the members' definition when what it means is replaced."""
         changes = []

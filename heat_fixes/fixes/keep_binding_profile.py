@@ -13,6 +13,7 @@ from unittest import mock
 from heat.engine import resource
 
 from heat_fixes import Fix, FixLog, Origin, stand_ins
+from heat_fixes.helpers import patience
 
 LOG = FixLog("keep_binding_profile")
 PROFILE = "binding:profile"
@@ -25,14 +26,12 @@ class MergesItsProfile(resource.Resource):
         super().prepare_update_properties(prop_diff)
         if not isinstance(prop_diff.get(PROFILE), dict):
             return
-        # Outside the guard: if Neutron does not answer, the update fails before it has written anything.
-        live = self.client().show_port(self.resource_id)["port"].get(PROFILE) or {}
-        with LOG.guard(self):
-            before = (self.properties[self.VALUE_SPECS] or {}).get(PROFILE) or {}
-            foreign = {key: value for key, value in live.items() if key not in before}
-            prop_diff[PROFILE] = {**foreign, **prop_diff[PROFILE]}
-            if foreign:
-                LOG.changed(self, f"keeps what the cloud has added to its {PROFILE}")
+        live = patience.insist(self.client().show_port, self.resource_id)["port"].get(PROFILE) or {}
+        before = (self.properties[self.VALUE_SPECS] or {}).get(PROFILE) or {}
+        foreign = {key: value for key, value in live.items() if key not in before}
+        prop_diff[PROFILE] = {**foreign, **prop_diff[PROFILE]}
+        if foreign:
+            LOG.changed(self, f"keeps what the cloud has added to its {PROFILE}")
 
 
 def _sends_only_its_own() -> bool:

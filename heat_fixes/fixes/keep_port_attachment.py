@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, Any, Iterator, Mapping, Sequence
 from heat.engine import resource
 from oslo_config import cfg
 
-from heat_fixes import Case, Findings, Fix, FixLog, Origin, runs, stand_ins
-from heat_fixes.helpers import database, groups, patience, port_addresses
+from heat_fixes import Case, Findings, Fix, FixLog, Origin, passive, runs, stand_ins
+from heat_fixes.helpers import database, failures, groups, lookups, port_addresses
 
 if TYPE_CHECKING:
     from heat_fixes.cli.stored_stacks import StoredStack
-    from heat_fixes.heat_classes import Properties, Server
+    from heat_fixes.heat_classes import Properties, ResourceDefinition, Server
 
 LOG = FixLog("keep_port_attachment")
 # The cloud fills these in. If the template leaves one unset, Heat would send None, which Neutron refuses.
@@ -56,11 +56,24 @@ class StaysAttached(resource.Resource):
 class KeepsInterfaces(resource.Resource):
     """A server whose networks are compared with its ports, and not with its addresses."""
 
+    _error: Exception | None = None  # from _update_properties_with_live_state, for _prepare_update_props
+
+    @passive
+    def _prepare_update_props(self, after: ResourceDefinition, before: ResourceDefinition) -> Any:
+        """Heat only logs an error in observing, and would complete the update with the drift still there."""
+        self._error = None
+        prepared = super()._prepare_update_props(after, before)
+        with failures.failing_the_update(self):
+            if self._error:
+                raise self._error
+        return prepared
+
     def _update_properties_with_live_state(self, resource_properties: Properties, live_properties: Any) -> None:
-        # Heat would detach what it misreads, so the stored networks stand until the ports say otherwise.
-        live_properties = _without(live_properties, [self.NETWORKS])
-        with LOG.guard(self, "leaving networks alone"):
-            live_properties[self.NETWORKS] = _live_networks(self, resource_properties)
+        try:
+            live_properties = {**live_properties, self.NETWORKS: _live_networks(self, resource_properties)}
+        except Exception as error:
+            self._error = error
+            raise
         super()._update_properties_with_live_state(resource_properties, live_properties)
         with LOG.guard(self):
             # Translations are remembered by their place in the list, which may have just changed.
@@ -79,11 +92,7 @@ def _live_networks(server: Server, properties: Properties) -> Any:
     stored = properties[server.NETWORKS]
     if not stored or any(network.get("allocate_network") for network in stored):
         return stored  # Nova chose
-    try:
-        ports = patience.ask_neutron(server, "list_ports", device_id=server.resource_id)["ports"]
-    except patience.NoAnswer:
-        LOG.unsure(server, "keeps its interfaces")
-        return stored
+    ports = lookups.ports(server, device_id=server.resource_id)
     # Of two ports that would do, the stray is the one that Heat has not seen before.
     seen = database.port_ids(server.data().get(database.INTERNAL_PORTS.key))
     seen |= database.port_ids(server.data().get(database.EXTERNAL_PORTS.key))
@@ -127,10 +136,10 @@ FIX = Fix(
     origin=Origin("--converge takes a port away from its server"),
     mixins={"OS::Neutron::Port": StaysAttached, "OS::Nova::Server": KeepsInterfaces},
     requires=[
-        "heat.engine.clients.os.neutron:nc.Client.list_ports",
         "heat.engine.translation:Translation.resolved_translations",
         database,
-        runs,
+        failures,
+        lookups,
     ],
     needed=_novas_device_is_drift,
     findings=Findings({"observed": OBSERVED}, _find_observed),

@@ -10,8 +10,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Callable
 
+from heat.engine import resource
+
 from heat_fixes import Fix, FixLog, Origin, stand_ins
-from heat_fixes.helpers import groups, ordering, references, traversal
+from heat_fixes.helpers import groups, ordering, prerequisites, references, traversal
 from heat_fixes.helpers.template_index import TemplateIndex
 
 if TYPE_CHECKING:
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 LOG = FixLog("network_order")
 
 
-class Waits(ordering.StoresEdges):
+class Waits(resource.Resource):
     """Marks the resources whose edges this fix may touch."""
 
 
@@ -32,8 +34,8 @@ def add_edges(original: Callable[..., None], stack: Stack, deps: Dependencies, *
         ordering.add_prerequisites(LOG, stack, deps, index, members)
 
 
-def _wanted(index: TemplateIndex) -> set[ordering.Edge]:
-    return ordering.Prerequisites(index).edges(_members(index))
+def _wanted(index: TemplateIndex) -> set[prerequisites.Edge]:
+    return prerequisites.Prerequisites(index).edges(_members(index))
 
 
 def _members(index: TemplateIndex) -> list[str]:
@@ -47,7 +49,7 @@ def _something_races_with_its_subnet() -> bool:
     stack = stand_ins.stack(
         net={"type": "OS::Neutron::Net"},
         subnet={"type": "OS::Neutron::Subnet", "properties": on_net},
-        floating_ip={"type": ordering.FLOATING_IP, "properties": {"floating_network": {"get_resource": "net"}}},
+        floating_ip={"type": prerequisites.FLOATING_IP, "properties": {"floating_network": {"get_resource": "net"}}},
         group={"type": "OS::Heat::ResourceGroup", "properties": {"resource_def": {"properties": on_net}}},
     )
     waiting = {each.name for each in stack.dependencies.required_by(stack["subnet"])}
@@ -57,7 +59,7 @@ def _something_races_with_its_subnet() -> bool:
 FIX = Fix(
     "Whatever holds a port or a floating IP waits for the subnets, router interfaces and trunks that it needs.",
     origin=Origin("Floating IPs and groups race with subnets and router interfaces"),
-    mixins=dict.fromkeys([*ordering.FLOATING_TYPES, ordering.SERVER, *groups.GENERATORS], Waits),
+    mixins=dict.fromkeys([*prerequisites.FLOATING_TYPES, prerequisites.SERVER, *groups.GENERATORS], Waits),
     optional_types=references.OPTIONAL_TYPES,
     wrappers={ordering.GRAPH_COMPLETE: add_edges, **traversal.UnstoredEdges(LOG, _wanted).wrappers()},
     requires=[traversal],

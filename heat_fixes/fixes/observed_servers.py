@@ -13,6 +13,7 @@ from unittest import mock
 from heat.engine import resource
 
 from heat_fixes import Fix, Origin, stand_ins
+from heat_fixes.helpers import patience
 
 if TYPE_CHECKING:
     from heat_fixes.heat_classes import Properties
@@ -26,7 +27,7 @@ class KnowsItsFlavor(resource.Resource):
         if "id" not in details["flavor"]:
             # By name alone, since that may be another flavor's ID.
             # If the flavor has gone, this raises, and Heat leaves the server unobserved as before.
-            flavor = self.client().flavors.find(name=details["flavor"]["original_name"])
+            flavor = patience.insist(self.client().flavors.find, name=details["flavor"]["original_name"])
             details = {**details, "flavor": {"id": flavor.id}}
         return super().parse_live_resource_data(resource_properties, (server, details))
 

@@ -34,8 +34,8 @@ def _check_and_settle(original: Callable[..., bool], plugin: ClientPlugin, serve
             wait=tenacity.wait_fixed(PAUSE_SECONDS),
             retry=tenacity.retry_if_result(lambda has_settled: not has_settled),
         )
-        # A cache that does not catch up fails nothing.
-        with LOG.guard(plugin.context), contextlib.suppress(tenacity.RetryError, patience.NoAnswer):
+        # A cache that does not catch up fails nothing: Neutron has the ports as they should be.
+        with LOG.guard(plugin.context), contextlib.suppress(tenacity.RetryError):
             wait(_has_settled, plugin, server_id)
     return is_done
 

@@ -11,13 +11,14 @@ A server from before the fix keeps stock Heat's values wherever a resource may h
 from __future__ import annotations
 
 import collections
-from typing import TYPE_CHECKING, Any, Dict, Iterator, List, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Callable, Dict, Iterator, List, Mapping, Sequence
 
 import netaddr
 from heat.engine import attributes, resource
 from oslo_utils import uuidutils
 
-from heat_fixes import Case, Findings, Fix, FixLog, Origin, stand_ins
+from heat_fixes import Case, Findings, Fix, Origin, stand_ins
+from heat_fixes.helpers import lookups, patience
 
 if TYPE_CHECKING:
     from heat_fixes.cli.stored_stacks import StoredStack
@@ -25,9 +26,9 @@ if TYPE_CHECKING:
 
 ByNetwork = Dict[str, List[Any]]
 
-LOG = FixLog("true_addresses")
 ATTRIBUTES = ("addresses", "networks")
 MARK = "heat_fixes_true_addresses"  # in the data of each server that was created with the fix
+KEEPS_VERSION = "2"  # its value. Release 1.1.0 wrote "true", and gave resources the corrected `version` too.
 TYPE = "OS-EXT-IPS:type"
 READ = Case(
     "differs",
@@ -40,32 +41,47 @@ class KnowsItsAddresses(resource.Resource):
     """A server that corrects stock Heat's two attributes from its own ports."""
 
     def handle_create(self) -> Any:
-        with LOG.guard(self):
-            self.data_set(MARK, "true")
+        self.data_set(MARK, KEEPS_VERSION)
         return super().handle_create()
 
     def _resolve_attribute(self, name: str) -> Any:
         value = super()._resolve_attribute(name)
-        if name in ATTRIBUTES and value:
-            with LOG.guard(self):
-                if MARK in self.data():
-                    return _corrected(self, name, value)
-        return value
+        if name not in ATTRIBUTES or not value or MARK not in self.data():
+            return value
+        corrected = _corrected(self, name, value)
+        if name == "addresses" and self.data()[MARK] == KEEPS_VERSION:
+            return _with_versions(corrected, lambda version: (version,))  # Heat stores this, and it outlives the fix
+        return corrected
 
     def get_attribute(self, key: str, *path: Any) -> Any:
         value = super().get_attribute(key, *path)
-        if key in ATTRIBUTES:
-            with LOG.guard(self):
-                is_uncorrected = MARK not in self.data() and self.attributes[key]
-                if is_uncorrected and (value is None or not _may_be_built_on(self, key)):
-                    return attributes.select_from_attribute(_corrected(self, key, self.attributes[key]), path)
+        if key not in ATTRIBUTES or not self.attributes[key]:
+            return value
+        mark = self.data().get(MARK)
+        if mark is None and (value is None or not _paths_built_on(self, key)):
+            return attributes.select_from_attribute(_corrected(self, key, self.attributes[key]), path)
+        if mark == KEEPS_VERSION and key == "addresses" and not _version_is_built_on(self):
+            return attributes.select_from_attribute(_with_versions(self.attributes[key], lambda version: version), path)
         return value
 
 
-def _may_be_built_on(server: Server, key: str) -> bool:
-    """Return whether a resource reads an attribute, or a nested stack's output does, which a resource may read."""
+def _with_versions(addresses: ByNetwork, shape: Callable[[int], Any]) -> ByNetwork:
+    def reshaped(entry: Mapping[str, Any]) -> dict[str, Any]:
+        return {**entry, "version": shape(netaddr.IPAddress(entry["addr"]).version)}
+
+    return {network: [reshaped(entry) for entry in entries] for network, entries in addresses.items()}
+
+
+def _paths_built_on(server: Server, key: str) -> list[Sequence[Any]]:
+    """Return how resources read an attribute, and a nested stack's outputs, which a resource may read."""
     read = server.referenced_attrs(in_outputs=server.stack.owner_id is not None)
-    return key in map(_key_of, read)
+    return [(path,) if isinstance(path, str) else path for path in read if _key_of(path) == key]
+
+
+def _version_is_built_on(server: Server) -> bool:
+    """Stock Heat's `version` is a list of one number. To correct that would replace its reader after removal."""
+    # A full path is the attribute, the network, a position and a field.
+    return any(len(path) < 4 or path[3] == "version" for path in _paths_built_on(server, "addresses"))
 
 
 def _key_of(path: str | Sequence[Any]) -> str:
@@ -73,7 +89,7 @@ def _key_of(path: str | Sequence[Any]) -> str:
 
 
 def _corrected(server: Server, key: str, stock: ByNetwork) -> ByNetwork:
-    ports = server.client("neutron").list_ports(device_id=server.resource_id)["ports"]
+    ports = lookups.ports(server, device_id=server.resource_id)
     by_id: ByNetwork = {port["network_id"]: [] for port in ports}
     for port in ports:
         by_id[port["network_id"]] += _entries(server, port, stock if key == "addresses" else {})
@@ -81,7 +97,8 @@ def _corrected(server: Server, key: str, stock: ByNetwork) -> ByNetwork:
         return _corrected_networks(stock, by_id)
     by_name: ByNetwork = collections.defaultdict(list)
     for network_id, entries in by_id.items():
-        by_name[server.client("neutron").show_network(network_id)["network"]["name"]] += entries
+        network = patience.insist(server.client("neutron").show_network, network_id)["network"]
+        by_name[network["name"]] += entries
     return {**by_name, **by_id}
 
 
@@ -90,7 +107,7 @@ def _entries(server: Server, port: Mapping[str, Any], stock: ByNetwork) -> Itera
     details = {}  # the subnets and the network, which stock Heat has already asked for
     for entries in stock.values():
         details.update({each["addr"]: each for each in entries if each["port"] == port["id"]})
-    floating_ips = server.client("neutron").list_floatingips(port_id=port["id"])["floatingips"]
+    floating_ips = lookups.floating_ips(server, port_id=port["id"])
     for fixed_ip in port["fixed_ips"]:
         address = fixed_ip["ip_address"]
         fixed = {**details.get(address, {}), "addr": address, "port": port["id"], TYPE: "fixed"}
@@ -107,7 +124,9 @@ def _corrected_networks(stock: ByNetwork, by_id: ByNetwork) -> ByNetwork:
     corrected = {name: addresses for name, addresses in stock.items() if not _is_alias(name, stock)}
     for network_id, entries in by_id.items():
         own = {each["addr"] for each in entries}
-        corrected[network_id] = list(dict.fromkeys(address for address in order if address in own))
+        addresses = list(dict.fromkeys(address for address in order if address in own))
+        if addresses:  # Nova lists no network on which a server has no address
+            corrected[network_id] = addresses
     return corrected
 
 
@@ -142,11 +161,10 @@ FIX = Fix(
     mixins={"OS::Nova::Server": KnowsItsAddresses},
     requires=[
         "heat.engine.attributes:select_from_attribute",
-        "heat.engine.clients.os.neutron:nc.Client.list_floatingips",
-        "heat.engine.clients.os.neutron:nc.Client.list_ports",
         "heat.engine.clients.os.neutron:nc.Client.show_network",
         "heat.engine.resource:Resource.referenced_attrs",
         "heat.engine.resources.openstack.nova.server:Server._get_server_addresses",
+        lookups,
     ],
     needed=_lists_a_strangers_floating_ip,
     findings=Findings({"addresses_read": READ}, _find_read, data_keys=[MARK]),

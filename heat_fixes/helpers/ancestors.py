@@ -99,12 +99,11 @@ def _generation_that_fits(resource: Resource, trail: Trail, name: Name, named: N
     generations = database.generations(named.stack.id).get(named.resource, []) if given else []
     if len(generations) < 2:
         return None
-    with contextlib.suppress(patience.NoAnswer):
-        subnet_ids = given if kind == NETWORK else generations
-        for subnet in patience.ask_neutron(resource, "list_subnets", id=subnet_ids)["subnets"]:
-            ids = {NETWORK: subnet["network_id"], SUBNET: subnet["id"]}
-            if ids[kind] in generations and ids[other_kind] in given:
-                return ids[kind]
+    subnet_ids = given if kind == NETWORK else generations
+    for subnet in patience.ask_neutron(resource, "list_subnets", id=subnet_ids)["subnets"]:
+        ids = {NETWORK: subnet["network_id"], SUBNET: subnet["id"]}
+        if ids[kind] in generations and ids[other_kind] in given:
+            return ids[kind]
     return None
 
 

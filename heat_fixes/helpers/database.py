@@ -7,13 +7,13 @@ import itertools
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy
-from heat.common import crypt
+from heat.common import crypt, identifier
 from oslo_serialization import jsonutils
 
 from heat_fixes import DataKey, compat
 
 if TYPE_CHECKING:
-    from heat_fixes.heat_classes import Row
+    from heat_fixes.heat_classes import Row, Stack
 
 _SERVER = "heat.engine.resources.openstack.nova.server_network_mixin:ServerNetworkMixin."
 # The ports that Heat made for a server, and the others that it had when Heat last looked.
@@ -39,6 +39,8 @@ _FIELDS = (
     "root_stack_id",
     "action",
     "status",
+    "status_reason",
+    "created_at",
     "replaces",
     "replaced_by",
     "current_template_id",
@@ -61,8 +63,12 @@ def fetch(query: sqlalchemy.sql.Select) -> list[Row]:
 
 def resource_with_id(root_stack_id: str, physical_id: str) -> Row | None:
     """Return the row of the resource that stands for a physical one, in a tree of stacks."""
-    rows = fetch(_in_tree(root_stack_id).where(PHYSICAL_ID == physical_id))
+    rows = resources_with_id(root_stack_id, physical_id)
     return rows[0] if rows else None
+
+
+def resources_with_id(root_stack_id: str, physical_id: str) -> list[Row]:
+    return fetch(_in_tree(root_stack_id).where(PHYSICAL_ID == physical_id))
 
 
 def interface_of(root_stack_id: str, port_id: str) -> Row | None:
@@ -77,6 +83,14 @@ def servers_given(root_stack_id: str, port_id: str, key: DataKey = EXTERNAL_PORT
     query = query.join(RESOURCE_DATA, RESOURCE_DATA.c.resource_id == RESOURCE.c.id)
     rows = fetch(query.where(RESOURCE_DATA.c.key == key.key, RESOURCE_DATA.c.value.contains(port_id)))
     return [row for row in rows if port_id in port_ids(row.value)]
+
+
+def rows_with_data(root_stack_id: str, key_prefix: str) -> list[Row]:
+    """Return the rows that have such a key in their data, oldest first."""
+    has_key = RESOURCE_DATA.c.key.startswith(key_prefix, autoescape=True)
+    query = _in_tree(root_stack_id).join(RESOURCE_DATA, RESOURCE_DATA.c.resource_id == RESOURCE.c.id)
+    rows = fetch(query.where(has_key).order_by(RESOURCE.c.id))
+    return list({row.id: row for row in rows}.values())
 
 
 def port_ids(resource_data: str | None) -> set[str]:
@@ -117,16 +131,22 @@ def added_by_last_update(stack_id: str) -> set[str]:
     return {row.name for row in fetch(query)}
 
 
+def id_of(stack: Stack) -> str:
+    """The copy of a stack that an update validates has its ID only as a parameter: in CloudFormation, an ARN."""
+    text = stack.id or stack.parameters[stack.parameters.PARAM_STACK_ID]
+    return identifier.HeatIdentifier.from_arn(text).stack_id if text.startswith("arn:") else text
+
+
 def stack_row(stack_id: str | None) -> Row | None:
     fields = (STACK.c.id, STACK.c.action, STACK.c.status, STACK.c.owner_id, STACK.c.parent_resource_name)
-    rows = fetch(sqlalchemy.select(*fields).where(STACK.c.id == stack_id))
+    rows = fetch(sqlalchemy.select(*fields, STACK.c.backup, STACK.c.raw_template_id).where(STACK.c.id == stack_id))
     return rows[0] if rows else None
 
 
 def current_row(stack_id: str, name: str, template_id: int) -> Row | None:
     """Return the row that stands for a resource. During a replacement or a rollback, it has several."""
     exists = (RESOURCE.c.stack_id == stack_id, RESOURCE.c.name == name, PHYSICAL_ID.isnot(None))
-    rows = fetch(resources().add_columns(RESOURCE.c.created_at, RESOURCE.c.updated_at).where(*exists))
+    rows = fetch(resources().add_columns(RESOURCE.c.updated_at).where(*exists))
     rows.sort(key=lambda row: (row.current_template_id == template_id, not row.replaced_by, row.id))
     return rows[-1] if rows else None
 

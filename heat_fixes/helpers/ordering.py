@@ -3,14 +3,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Iterable, Iterator
+from typing import TYPE_CHECKING, Callable, Iterable, Iterator
 
-from heat.engine import resource
+from heat.engine import dependencies
 from heat.engine.resources import stack_resource
 
 from heat_fixes import runs, stock
 from heat_fixes.fix_log import FixLog
-from heat_fixes.helpers import groups, nesting, prerequisites, references
+from heat_fixes.helpers import groups, nesting, references
+from heat_fixes.helpers.prerequisites import Edge, Prerequisites
 from heat_fixes.helpers.template_index import TemplateIndex, reachable
 
 if TYPE_CHECKING:
@@ -20,13 +21,6 @@ REQUIRES = [runs]
 
 # Heat adds its implicit edges one resource at a time, so only after this are they all known.
 GRAPH_COMPLETE = "heat.engine.stack:Stack._add_implicit_dependencies"
-
-# Release 1.0.0 had these here.
-SERVER, INTERFACE, GATEWAY = prerequisites.SERVER, prerequisites.INTERFACE, prerequisites.GATEWAY
-FLOATING_IP, FLOATING_TYPES = prerequisites.FLOATING_IP, prerequisites.FLOATING_TYPES
-ADDRESSED_TYPES, ROUTED_TYPES = prerequisites.ADDRESSED_TYPES, prerequisites.ROUTED_TYPES
-Edge = prerequisites.Edge
-Prerequisites = prerequisites.Prerequisites
 
 # These wait for a guest, which may be the very one that an added edge would hold back.
 SIGNALLED_TYPES = {
@@ -39,10 +33,6 @@ SIGNALLED_TYPES = {
 }
 # These hand the work to something that cannot be read here, so they might.
 REMOTE_TYPES = {"OS::Heat::Stack", "OS::Mistral::ExternalResource"}
-
-
-class StoresEdges(resource.Resource):
-    """The base of the mixins whose resources get edges. The name is from release 1.0.0: `traversal` stores none."""
 
 
 def added_edges(graph: Dependencies) -> set[Edge]:
@@ -58,6 +48,19 @@ def add_edge(graph: Dependencies, member: Resource, needed: Resource) -> None:
     if needed.name not in {each.name for each in graph.requires(member)}:
         graph += (member, needed)
         added_edges(graph).add((member.name, needed.name))
+
+
+def without(graph: Dependencies, is_unwanted: Callable[[str, str], bool]) -> Dependencies:
+    """Return a graph without some of the added edges."""
+    unwanted = {edge for edge in added_edges(graph) if is_unwanted(*edge)}
+    if not unwanted:
+        return graph
+    kept = dependencies.Dependencies((member, None) for member in graph.graph())
+    for member, needed in graph.graph().edges():
+        if needed is not None and (member.name, needed.name) not in unwanted:
+            kept += (member, needed)
+    added_edges(kept).update(added_edges(graph) - unwanted)
+    return kept
 
 
 def add_prerequisites(
@@ -107,6 +110,3 @@ def _may_wait_for_a_guest(index: TemplateIndex, name: str) -> bool:
     # A condition may have been read with a stand-in for a parameter.
     has_disabled = nested.definition.all_rsrc_names() != nested.resources
     return has_disabled and any(map(nesting.is_stand_in, references.strings_in(index.known_properties(name))))
-
-
-is_acting = runs.is_real  # its name in release 1.0.0

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import collections
 import copy
-import functools
 from typing import Any, Callable, Iterable, Iterator, Mapping, NamedTuple, Tuple
 
 from heat.engine import function
 
+from heat_fixes.compat import cached_property
 from heat_fixes.helpers import groups, nesting, references
 from heat_fixes.helpers.references import NETWORK, PORT, ROUTER, SUBNET
 from heat_fixes.helpers.template_index import Target, TemplateIndex
@@ -57,7 +57,7 @@ class Prerequisites:
                 found.add((member, needed))
         return found
 
-    @functools.cached_property
+    @cached_property
     def _providers(self) -> dict[Link, list[str]]:
         providers = collections.defaultdict(list)
         for name in self.index.resources:
@@ -126,7 +126,7 @@ class Prerequisites:
             found |= more
         return found
 
-    @functools.cached_property
+    @cached_property
     def _subnets_by_network(self) -> dict[Target, set[Target]]:
         subnets = collections.defaultdict(set)
         for name in self.index.resources:

@@ -56,7 +56,20 @@ def _neutron(**types: Sequence[Reference]) -> dict[str, Sequence[Reference]]:
     return {"OS::Neutron::" + name.replace("_", "::"): references for name, references in types.items()}
 
 
-# A test compares this table with the constraints and translation rules of each release.
+_EC2_SERVER = [Reference(IMAGE, "ImageId"), Reference(FLAVOR, "InstanceType"), Reference(KEY_PAIR, "KeyName")]
+_EC2_GROUPS = [Reference(SECURITY_GROUP, "SecurityGroups.*"), Reference(SECURITY_GROUP, "SecurityGroupIds.*")]
+_CLUSTER_TEMPLATE = [
+    Reference(NETWORK, "external_network", external=True),
+    Reference(NETWORK, "fixed_network"),
+    Reference(SUBNET, "fixed_subnet"),
+    Reference(FLAVOR, "flavor"),
+    Reference(FLAVOR, "master_flavor"),
+    Reference(IMAGE, "image"),
+    Reference(KEY_PAIR, "keypair"),
+]
+_NETWORKS = [Reference(NETWORK, "networks.*.network"), Reference(PORT, "networks.*.port")]
+
+# A test compares this table with the constraints and translation rules of each type, on each release.
 REFERENCES: Mapping[str, Sequence[Reference]] = {
     **_neutron(
         ExtraRoute=[Reference(ROUTER, "router_id")],
@@ -110,6 +123,24 @@ REFERENCES: Mapping[str, Sequence[Reference]] = {
         Reference(PORT, "networks.*.port"),
         Reference(SECURITY_GROUP, "security_groups.*"),
     ],
+    "AWS::AutoScaling::LaunchConfiguration": [*_EC2_SERVER, Reference(SECURITY_GROUP, "SecurityGroups.*")],
+    "AWS::EC2::Instance": [*_EC2_SERVER, Reference(SUBNET, "SubnetId"), *_EC2_GROUPS],
+    "AWS::EC2::NetworkInterface": [Reference(SUBNET, "SubnetId"), Reference(SECURITY_GROUP, "GroupSet.*")],
+    "AWS::EC2::SubnetRouteTableAssociation": [Reference(SUBNET, "SubnetId")],
+    "OS::Cinder::Volume": [Reference(IMAGE, "image", "imageRef")],
+    "OS::Magnum::BayModel": _CLUSTER_TEMPLATE,
+    "OS::Magnum::Cluster": [Reference(KEY_PAIR, "keypair")],
+    "OS::Magnum::ClusterTemplate": _CLUSTER_TEMPLATE,
+    "OS::Manila::ShareNetwork": [Reference(NETWORK, "neutron_network"), Reference(SUBNET, "neutron_subnet")],
+    "OS::Octavia::LoadBalancer": [Reference(SUBNET, "vip_subnet")],
+    "OS::Octavia::PoolMember": [Reference(SUBNET, "subnet")],
+    "OS::Trove::Cluster": [
+        Reference(FLAVOR, "instances.*.flavor"),
+        Reference(NETWORK, "instances.*.networks.*.network"),
+        Reference(PORT, "instances.*.networks.*.port"),
+    ],
+    "OS::Trove::Instance": [Reference(FLAVOR, "flavor"), *_NETWORKS],
+    "OS::Zun::Container": [*_NETWORKS, Reference(SECURITY_GROUP, "security_groups.*")],
 }
 OPTIONAL_TYPES = ["OS::Neutron::FloatingIPPortForward"]  # new in Heat 19
 

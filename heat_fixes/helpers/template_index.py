@@ -5,7 +5,6 @@ from __future__ import annotations
 
 import collections
 import copy
-import functools
 import re
 import weakref
 from typing import TYPE_CHECKING, Any, Callable, Iterable, Iterator, NamedTuple, TypeVar
@@ -16,6 +15,7 @@ from oslo_config import cfg
 from oslo_utils import strutils, uuidutils
 
 from heat_fixes import stock
+from heat_fixes.compat import cached_property
 from heat_fixes.helpers import nesting, references
 from heat_fixes.helpers.references import NETWORK, SUBNET, Reference, Trail
 
@@ -187,7 +187,7 @@ class TemplateIndex:
                     return {Target(target)}
         return {Target(None, str(text))} if text else set()
 
-    @functools.cached_property
+    @cached_property
     def _by_name(self) -> dict[str, list[str]]:
         by_name = collections.defaultdict(list)
         for resource in self.resources:
@@ -212,11 +212,11 @@ class TemplateIndex:
             if target:
                 yield trail, name, target
 
-    @functools.cached_property
+    @cached_property
     def _nameable(self) -> list[str]:
         return [text for text, resources in self._by_name.items() if any(map(self.kind_of, resources))]
 
-    @functools.cached_property
+    @cached_property
     def _numbers(self) -> set[str]:
         """Return the members of a ResourceGroup that are worth reading: only these can build a name from %index%."""
         numbers = {"0"}

@@ -13,16 +13,17 @@ import functools
 import itertools
 from typing import TYPE_CHECKING, Any, Callable, Iterable, Iterator, Mapping, Optional, Tuple
 
-from heat.engine import dependencies
 from heat.engine import stack as stacks
 
 from heat_fixes.fix_log import FixLog
 from heat_fixes.helpers import ordering
-from heat_fixes.helpers.ordering import Edge
+from heat_fixes.helpers.handovers import Handovers
+from heat_fixes.helpers.prerequisites import Edge
 from heat_fixes.helpers.template_index import TemplateIndex, reachable
 
 if TYPE_CHECKING:
     from heat.engine.check_resource import CheckResource
+    from heat.engine.update import StackUpdate
 
     from heat_fixes.heat_classes import Dependencies, RequestContext, Resource, ResourceRow, Stack, Template
 
@@ -35,6 +36,8 @@ REQUIRES = [
     "heat.engine.stack:Stack._dependencies",
     "heat.engine.stack:Stack.convergence_dependencies",
     "heat.engine.stack:Stack.current_deps",
+    "heat.engine.update:StackUpdate.existing_stack",
+    "heat.engine.update:StackUpdate.new_stack",
     "heat.objects.resource:Resource.select_and_update",
     ordering,
 ]
@@ -54,6 +57,7 @@ class UnstoredEdges:
             "heat.engine.stack:Stack._converge_create_or_update": self.tell_the_workers,
             "heat.engine.check_resource:CheckResource._do_check_resource": self.store_only_heats_edges,
             "heat.engine.stack:Stack.migrate_to_convergence": self.migrate_only_heats_edges,
+            "heat.engine.update:StackUpdate.dependencies": self.order_a_legacy_update,
         }
 
     def order_deletions(
@@ -65,26 +69,37 @@ class UnstoredEdges:
         with self.log.guard(stack):
             self._forget(stack, _closing_a_cycle(existing, old_index), "closes a cycle")
         with self.log.guard(stack):
-            wanted = self._wanted(existing.values(), old_index)
+            handovers = _handovers(stack, existing.values(), old_index)
+            wanted = self._wanted(existing.values(), handovers)
             if stack.action == stack.UPDATE:
                 self._forget(stack, _stored_by_us(stack, graph, wanted, old_index), "is not Heat's own")
+            wanted = [edge for edge in wanted if not _holds_back_a_deletion(handovers, *edge)]
+            for each in handovers.values():
+                graph = ordering.without(graph, each.holds_back_an_update)
         original(stack, rows, graph, current)
         with self.log.guard(stack):
             _delete_in_order(stack.convergence_dependencies, wanted)
 
-    def _wanted(self, rows: Iterable[ResourceRow], old_index: OldIndex) -> list[RowEdge]:
+    def order_a_legacy_update(self, original: Callable[..., Dependencies], update: StackUpdate) -> Dependencies:
+        """The legacy engine deletes in the order of the old stack's graph, and creates in that of the new one's."""
+        old, new = update.existing_stack, update.new_stack
+        with self.log.guard(old):
+            if ordering.added_edges(old.dependencies) or ordering.added_edges(new.dependencies):
+                # After a failure, the old template has the resources of both.
+                unfinished = [name for name, each in old.items() if each.status != each.COMPLETE]
+                handovers = Handovers(TemplateIndex(old.defn), TemplateIndex(new.defn), unfinished)
+                old._dependencies = ordering.without(old.dependencies, handovers.holds_back_a_deletion)
+                new._dependencies = ordering.without(new.dependencies, handovers.holds_back_an_update)
+        return original(update)
+
+    def _wanted(self, rows: Iterable[ResourceRow], handovers: Mapping[int, Handovers]) -> list[RowEdge]:
         """Return pairs of rows. A failed update leaves rows of several templates, and several rows of one name."""
         by_name = collections.defaultdict(list)
-        template_ids = set()
         for row in rows:
             by_name[row.name].append(row)
-            template_ids.add(row.current_template_id)
         pairs = []
-        for template_id in sorted(template_ids - {None}, reverse=True):
-            index = old_index(template_id)
-            if index is None:
-                continue
-            for member, needed in sorted(self.rule(index)):
+        for template_id in sorted(handovers, reverse=True):
+            for member, needed in sorted(self.rule(handovers[template_id].old)):
                 for row, required in itertools.product(by_name[member], by_name[needed]):
                     if template_id in (row.current_template_id, required.current_template_id):
                         pairs.append((row, required))
@@ -143,12 +158,24 @@ class UnstoredEdges:
 
     def migrate_only_heats_edges(self, original: Callable[..., None], stack: Stack) -> None:
         with self.log.guard(stack):
-            graph = stack.dependencies
-            stack._dependencies = dependencies.Dependencies((each, None) for each in stack.values())
-            for member in stack.values():
-                for needed in ordering.stock_requirements(graph, member):
-                    stack._dependencies += (member, needed)
+            stack._dependencies = ordering.without(stack.dependencies, lambda member, needed: True)
         original(stack)
+
+
+def _handovers(stack: Stack, rows: Iterable[ResourceRow], old_index: OldIndex) -> dict[int, Handovers]:
+    """Return the way to the stack's template from each that a row still has, by the ID of that."""
+    found = {}
+    for template_id in {row.current_template_id for row in rows}:
+        index = old_index(template_id)
+        if index is not None:
+            found[template_id] = Handovers(index, TemplateIndex.of(stack))
+    return found
+
+
+def _holds_back_a_deletion(handovers: Mapping[int, Handovers], row: ResourceRow, required: ResourceRow) -> bool:
+    # The member's own row may have moved on to a later template.
+    handover = handovers.get(required.current_template_id)
+    return handover is not None and handover.holds_back_a_deletion(row.name, required.name)
 
 
 def _closing_a_cycle(rows: Rows, old_index: OldIndex) -> list[RowEdge]:

@@ -34,6 +34,7 @@ class Probe:
     needs_extensions: Sequence[str] = ()  # Neutron's, by their aliases
     is_a_race: bool = False  # without the fix, it still holds some of the time
     only_checks_answers: bool = False  # its fix only saves time, so it holds without the fix too
+    needs_services: Sequence[str] = ()  # by their types in the catalog
 
     def require(self, sandbox: Sandbox) -> None:
         """Raise ProbeSkipped for the first thing that is lacking."""
@@ -45,6 +46,9 @@ class Probe:
             raise ProbeSkipped("it takes a second user of the same project; give --second-user")
         if self.needs_stranger and not sandbox.has_stranger():
             raise ProbeSkipped("it takes a user of another project; give --second-project")
+        for service_type in self.needs_services:
+            if not sandbox.has_service(service_type):
+                raise ProbeSkipped(f"the catalog has no {service_type} service")
         if self.needs_extensions:
             present = [each["alias"] for each in sandbox.neutron("GET", "/extensions")["extensions"]]
             lacking = [alias for alias in self.needs_extensions if alias not in present]

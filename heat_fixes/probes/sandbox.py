@@ -98,6 +98,9 @@ class Sandbox:
             other.interrupted, other.abandoned = self.interrupted, self.abandoned
         return self._others[who]
 
+    def has_service(self, service_type: str) -> bool:
+        return bool(self.access.service_catalog.get_endpoints_data(service_type=service_type).get(service_type))
+
     @staticmethod
     def unique(label: str) -> str:
         return f"heat-fixes-{label}-{uuid.uuid4().hex[:8]}"

@@ -28,6 +28,10 @@ def neutron(short_name: str, depends_on: Any = (), /, **properties: Any) -> Snip
     return resource(f"OS::Neutron::{short_name}", depends_on, **properties)
 
 
+def octavia(short_name: str, depends_on: Any = (), /, **properties: Any) -> Snippet:
+    return resource(f"OS::Octavia::{short_name}", depends_on, **properties)
+
+
 def ref(name: str) -> Snippet:
     return {"get_resource": name}
 
@@ -73,4 +77,12 @@ def router(depends_on: Any = ()) -> Snippet:
     return {
         "router": neutron("Router", external_gateway_info={"network": ref("public_net")}),
         "interface": neutron("RouterInterface", depends_on, router=ref("router"), subnet=ref("subnet")),
+    }
+
+
+def balancer() -> Snippet:
+    """Return a load balancer on the private network, with an empty pool."""
+    return {
+        "balancer": octavia("LoadBalancer", vip_subnet=ref("subnet")),
+        "pool": octavia("Pool", loadbalancer=ref("balancer"), protocol="HTTP", lb_algorithm="ROUND_ROBIN"),
     }

@@ -12,6 +12,7 @@ from heat_fixes.probes import sandbox as probe_sandbox
 from heat_fixes.probes import templates as t
 from tests.cloud.cloud import Cloud
 from tests.cloud.heat import Heat, running_heat
+from tests.cloud.services import EXTRAS
 
 probe_sandbox.TIMEOUT_MINUTES = 5
 # How a bug of Heat's shows in a test. Any other error is the test's own, or the cloud's.
@@ -24,10 +25,16 @@ def pytest_collection_modifyitems(config, items):
         needed = [name for marker in item.iter_markers("needs") for name in marker.args]
         shows_nothing = config.getoption("--stock") and not item.get_closest_marker("fixes")
         shows_nothing = shows_nothing or not all(is_needed(marker.args[0]) for marker in item.iter_markers("if_needed"))
-        if shows_nothing or not set(needed) <= set(discovery.installed()):
+        shows_nothing = shows_nothing or (config.getoption("--released") and not item.get_closest_marker("regression"))
+        if shows_nothing or lacks_a_service(item) or not set(needed) <= set(discovery.installed()):
             dropped.append(item)
     config.hook.pytest_deselected(items=dropped)
     items[:] = [item for item in items if item not in dropped]
+
+
+def lacks_a_service(item):
+    running = Cloud(os.environ["EMBEDDED_CLOUD"]).extras if "EMBEDDED_CLOUD" in os.environ else EXTRAS
+    return any(item.get_closest_marker(service) and service not in running for service in EXTRAS)
 
 
 def fix_shown_by(item):
@@ -41,7 +48,7 @@ def fix_shown_by(item):
 def must_fail(item):
     """On stock Heat, a test fails if it shows a fix, unless that fix finds that this release has no need of it."""
     fix = item.config.getoption("--stock") and fix_shown_by(item)
-    return fix and is_needed(fix)
+    return item.config.getoption("--released") or (fix and is_needed(fix))
 
 
 def is_needed(fix):
@@ -56,7 +63,7 @@ def pytest_runtest_makereport(item, call):
     if call.excinfo and call.excinfo.errisinstance(SYMPTOMS):
         report.outcome, report.longrepr = "passed", None
     elif call.when == "call" and not report.failed:
-        report.outcome, report.longrepr = "failed", "It does not fail on stock Heat, so it shows no fix."
+        report.outcome, report.longrepr = "failed", "It does not fail without the fix, so it shows none."
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """What the functional tests do to stacks, beyond what the probes do."""
 
+import contextlib
 import json
 import time
 
@@ -88,9 +89,30 @@ def nova(sandbox, method, path, body=None):
     return call(sandbox.connection.compute, method, path, body)
 
 
+def octavia(sandbox, method, path, body=None):
+    return call(sandbox.connection.load_balancer, method, "/lbaas" + path, body)
+
+
 def server_action(sandbox, server_id, action, status):
     nova(sandbox, "POST", f"/servers/{server_id}/action", {action: None})
     eventually(lambda: nova(sandbox, "GET", f"/servers/{server_id}")["server"]["status"] == status)
+
+
+@contextlib.contextmanager
+def locked(sandbox, server_id):
+    nova(sandbox, "POST", f"/servers/{server_id}/action", {"lock": None})
+    try:
+        yield
+    finally:
+        nova(sandbox, "POST", f"/servers/{server_id}/action", {"unlock": None})
+
+
+def consenting(snippet):
+    return {**snippet, "metadata": {"heat_fixes": {"delete_before_replace": True}}}
+
+
+def failure(depends_on=()):
+    return t.resource("OS::Heat::TestResource", depends_on, fail=True)
 
 
 def fail_update(stack, template=None, **request):

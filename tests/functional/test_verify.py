@@ -9,6 +9,7 @@ import pytest
 from heat_fixes.probes import Sandbox
 from heat_fixes.probes.sandbox import call
 from tests import commands
+from tests.cloud import faults
 from tests.cloud.cloud import FLAVOR, IMAGE
 from tests.cloud.heat import with_package
 from tests.functional import support as s
@@ -59,7 +60,7 @@ def test_a_service_that_fails(cloud, heat, alone):
     with ThreadPoolExecutor() as pool:
         running = pool.submit(verify, heat.variables(alone.access.username))
         s.eventually(first_port)
-        with cloud.outage("neutron", f"GET .*/ports/{first_port()}$"):
+        with faults.failing(cloud, f"neutron GET .*/ports/{first_port()}$"):
             code, result, detail = first_probe(running.result())
     assert (code, result) == (2, "error") and detail.startswith("a service")
 

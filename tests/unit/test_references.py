@@ -50,7 +50,7 @@ def table(registry):
 def test_the_table_lacks_no_property(table):
     from heat_fixes import stock
 
-    types = {name: cls for name, cls in stock.classes().items() if name.startswith(("OS::Neutron::", "OS::Nova::"))}
+    types = {name: cls for name, cls in stock.classes().items() if isinstance(cls.properties_schema, dict)}
     found = {(name, path, kind) for name, cls in types.items() for path, kind in declared(cls) if kind}
     assert len(found) > 50 and found - table == set()
 

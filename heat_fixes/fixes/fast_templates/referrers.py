@@ -4,10 +4,11 @@
 from __future__ import annotations
 
 import collections
-import functools
 from typing import TYPE_CHECKING, Any, Iterator, Mapping
 
 from heat.engine import function
+
+from heat_fixes.compat import cached_property
 
 if TYPE_CHECKING:
     from heat_fixes.heat_classes import ResourceDefinition, Template
@@ -41,7 +42,7 @@ class Referrers:
                 dependents.setdefault(required, {})[name] = definition
         self.dependents = dependents
 
-    @functools.cached_property
+    @cached_property
     def _readers(self) -> dict[str | None, set[str]]:
         readers = collections.defaultdict(set)
         for name, snippet in self.snippets.items():

@@ -6,7 +6,7 @@ Cause: any update of a group updates every member, a REPLACE_ALWAYS port is repl
 and Heat strips the old port of its addresses first.
 
 That replacement also repairs things, by accident. So a port is kept only if it is whole, and whoever is to hold it
-will get it. If the cloud will not say, it is kept too, since stock Heat would strip it.
+will get it. If the cloud will not say, the port's update fails, and the port stays as it is.
 """
 
 from __future__ import annotations
@@ -18,15 +18,12 @@ from heat.engine import resource
 
 from heat_fixes import Fix, FixLog, Origin, passive, runs, stand_ins
 from heat_fixes.fixes.keep_group_ports import decision, failed_members, findings, floating_ips, takeover
-from heat_fixes.fixes.keep_group_ports.decision import reason_to_replace
 from heat_fixes.fixes.keep_group_ports.takeover import TakesOverPorts
 from heat_fixes.fixes.keep_group_ports.wholeness import SAVED_ADDRESSES
-from heat_fixes.helpers import given_ports, groups, references
+from heat_fixes.helpers import failures, given_ports, groups, references
 
 if TYPE_CHECKING:
     from heat_fixes.heat_classes import Port, Properties, ResourceDefinition
-
-__all__ = ["FIX", "LOG", "KeptInGroups", "TakesOverPorts", "reason_to_replace"]
 
 LOG = FixLog("keep_group_ports")
 
@@ -63,8 +60,7 @@ class KeptInGroups(resource.Resource):
         **kwargs: Any,
     ) -> bool:
         self._new_properties = after_props
-        self._kept = True
-        with LOG.guard(self, "keeping the port"):
+        with failures.failing_the_update(self):
             self._kept = decision.keep(self, after, before, after_props, before_props)
         try:
             return super()._needs_update(after, before, after_props, before_props, *args, **kwargs)
@@ -76,19 +72,21 @@ class KeptInGroups(resource.Resource):
         return not self._kept and super().needs_replace(after_props)
 
     def prepare_for_replace(self) -> None:
-        with LOG.guard(self):
-            if not _may_be_stripped(self):
-                LOG.changed(self, "keeps its addresses until its floating IP has moved to the new port")
-                return
-        super().prepare_for_replace()
+        if _may_be_stripped(self):
+            super().prepare_for_replace()
+        else:
+            LOG.changed(self, "keeps its addresses until its floating IP has moved to the new port")
 
     def restore_prev_rsrc(self, convergence: bool = False) -> None:
-        with LOG.guard(self):
-            if convergence and groups.under_group(self.context, self.stack):
-                self._restored = SAVED_ADDRESSES.key in self.data()
-                if not self._restored:
-                    return  # never stripped, and its successor cannot be while it has the floating IP
+        if convergence and groups.under_group(self.context, self.stack):
+            self._restored = SAVED_ADDRESSES.key in self.data()
+            if not self._restored:
+                return  # never stripped, and its successor cannot be while it has the floating IP
         super().restore_prev_rsrc(convergence)
+
+
+class ServerInGroup(TakesOverPorts, floating_ips.FollowsKeptPort):
+    """A server can be given both a kept port and a floating IP for it."""
 
 
 def _may_be_stripped(port: Port) -> bool:
@@ -117,7 +115,9 @@ FIX = Fix(
     origin=Origin("Growing a group replaces its members' REPLACE_ALWAYS ports"),
     mixins={
         "OS::Neutron::Port": KeptInGroups,
-        given_ports.SERVER: TakesOverPorts,
+        "OS::Neutron::FloatingIP": floating_ips.FollowsKeptPort,
+        "OS::Neutron::FloatingIPAssociation": floating_ips.FollowsKeptPort,
+        given_ports.SERVER: ServerInGroup,
         given_ports.INSTANCE: TakesOverPorts,
     },
     wrappers={"heat.common.grouputils:GroupInspector._get_member_data": failed_members.count_sound_members},
@@ -126,6 +126,7 @@ FIX = Fix(
         "heat.engine.resource:Resource._stored_properties_data",
         decision,
         failed_members,
+        failures,
         floating_ips,
         takeover,
     ],

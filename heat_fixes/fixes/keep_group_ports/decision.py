@@ -3,21 +3,22 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from heat.engine import function
 
 from heat_fixes import FixLog, runs
-from heat_fixes.fixes.keep_group_ports import port_holders, takeover, wholeness
-from heat_fixes.helpers import groups, patience
+from heat_fixes.fixes.keep_group_ports import drift, port_holders, takeover, wholeness
+from heat_fixes.helpers import groups, lookups, patience
 
 if TYPE_CHECKING:
     from heat_fixes.heat_classes import Port, Properties, ResourceDefinition
 
 LOG = FixLog("keep_group_ports")
 REQUIRES = [
-    "heat.engine.clients.os.neutron:nc.Client.show_port",
     "heat.engine.translation:Translation.resolved_translations",
+    drift,
+    lookups,
     port_holders,
     runs,
     takeover,
@@ -34,12 +35,10 @@ def keep(
     """Return whether a port's policy is set aside."""
     if not (groups.always_replaced(after_props) and groups.under_group(port.context, port.stack)):
         return False
-    try:
-        _look_up_names(port, before_props, after_props)
-        reason = reason_to_replace(port, after, before, after_props, before_props)
-    except patience.NoAnswer:
-        LOG.unsure(port, "kept")
-        return True
+    _look_up_names(port, before_props, after_props)
+    reason = _reason_in_heat(port, after, before, after_props, before_props)
+    live: Any = None if reason else lookups.port(port, port.resource_id)
+    reason = reason or _reason_in_the_cloud(port, live, after_props)
     if not runs.is_real(port.stack):
         return reason is None or reason in REPAIRS
     if reason in REPAIRS:
@@ -47,11 +46,12 @@ def keep(
     if reason:
         LOG.declined(port, reason)
         return False
+    drift.repair(port, live, after_props)
     LOG.changed(port, f"kept, in spite of its {groups.POLICY}")
     return True
 
 
-def reason_to_replace(
+def _reason_in_heat(
     port: Port, after: ResourceDefinition, before: ResourceDefinition, after_props: Properties, before_props: Properties
 ) -> str | None:
     """Return why a REPLACE_ALWAYS port under a group cannot be kept as it is, or None."""
@@ -64,11 +64,12 @@ def reason_to_replace(
         return "it was stripped, and may have lost its floating IP"
     if before_props[port.DEVICE_ID] != after_props[port.DEVICE_ID]:
         return "observing it would take it from its device"
-    reply = patience.ask_neutron(port, "show_port", port.resource_id)
-    if reply is None or reply["port"]["status"] == "ERROR":
-        return "it is gone or in ERROR"
+    return None
 
-    live = reply["port"]
+
+def _reason_in_the_cloud(port: Port, live: Any, after_props: Properties) -> str | None:
+    if live is None or live["status"] == "ERROR":
+        return "it is gone or in ERROR"
     is_whole = wholeness.is_whole(port, live, live["fixed_ips"], after_props)
     if not (is_whole or wholeness.is_restorable(port, live, after_props)):
         return "it lacks an address that a new port would get"
@@ -90,4 +91,4 @@ def _look_up_names(port: Port, before_props: Properties, after_props: Properties
 
     if before_props.data == function.resolve(after_props.data):
         before_props.translation.resolved_translations = after_props.translation.resolved_translations
-    patience.ask(port.client_plugin(), look_up)
+    patience.insist(look_up)

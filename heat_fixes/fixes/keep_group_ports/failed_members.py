@@ -68,9 +68,17 @@ def _is_port_bug(row: Row) -> bool:
     if database.stack_row(row.physical_id) is None:
         # A port that could not be stripped, the successor of one that was, or one that could not be deleted then.
         is_replacement = row.action == "UPDATE" or row.replaces or row.replaced_by
+        if _names_something_that_is_gone(row):
+            return False  # only a new definition helps, and Heat gives that to the failed members first
         return bool(is_replacement) and row.action != "CHECK" and groups.always_replaced(database.properties_of(row))
     failed = _failed_in(row.physical_id)
     return row.action == "UPDATE" and bool(failed) and all(map(_is_port_bug, failed))
+
+
+def _names_something_that_is_gone(row: Row) -> bool:
+    """Heat begins a reason with the class of its error."""
+    error_class = (row.status_reason or "").partition(":")[0]
+    return "NotFound" in error_class or error_class == "StackValidationFailed"
 
 
 def _failed_in(stack_id: str) -> list[Row]:

@@ -3,9 +3,9 @@
 
 from __future__ import annotations
 
-import functools
 from typing import TYPE_CHECKING, Any, Iterator, Mapping, Sequence
 
+from heat_fixes.compat import cached_property
 from heat_fixes.helpers import ancestors, database, groups, nesting, references
 from heat_fixes.helpers.given_ports import HOLDING_PROPERTIES, ports_in
 from heat_fixes.helpers.template_index import TemplateIndex
@@ -62,11 +62,11 @@ class Outlook:
             self.rows.insert(0, owner)
         self.common, self._way_back = lineage[stack.id if self._is_orphan else self.rows[0].stack_id]
 
-    @functools.cached_property
+    @cached_property
     def stored(self) -> Mapping[str, Any]:
         return database.properties_of(self.row)
 
-    @functools.cached_property
+    @cached_property
     def leaves(self) -> bool:
         """Whether the update is known to delete or replace the resource, or a stack above it."""
         return any(row.replaced_by for row in self.rows) or self._is_unwanted
@@ -84,7 +84,7 @@ class Outlook:
             return True
         return bool(row.current_template_id == self.common.t.id)
 
-    @functools.cached_property
+    @cached_property
     def _is_unwanted(self) -> bool:
         if self._is_orphan or any(map(_is_on_its_way_out, self.rows)):
             return True
@@ -98,7 +98,7 @@ class Outlook:
             index = below
         return self.row.name not in index.resources or not _is_same_type(index, self.row.name, self.stored)
 
-    @functools.cached_property
+    @cached_property
     def index(self) -> TemplateIndex | None:
         """The index of the new template that has the resource, if it stays and that can be read."""
         return None if self.leaves else self._index_at([row.name for row in self.rows])
@@ -134,7 +134,7 @@ class Outlook:
             return old == port_id or self._is_quiet
         return bool(new == old)
 
-    @functools.cached_property
+    @cached_property
     def _is_quiet(self) -> bool:
         """Whether the other resources will give the values that they gave before."""
         for row in self.rows:

@@ -9,14 +9,14 @@ from heat.engine import resource
 
 from heat_fixes.fixes.keep_group_ports import outlook
 from heat_fixes.fixes.keep_group_ports.outlook import Outlook
-from heat_fixes.helpers import database, patience
+from heat_fixes.helpers import database, lookups
 from heat_fixes.helpers.given_ports import INSTANCE, SERVER, ports_in
 from heat_fixes.helpers.template_index import TemplateIndex
 
 if TYPE_CHECKING:
-    from heat_fixes.heat_classes import Port, Resource, Row, Stack
+    from heat_fixes.heat_classes import Port, Resource, Row
 
-REQUIRES = ["heat.engine.clients.os.neutron:nc.Client.show_port", "novaclient.v2.servers:ServerManager.get", outlook]
+REQUIRES = [lookups, outlook]
 # Nova detaches a port only in these states, from a server that is not locked and has no task.
 DETACHING_STATES = ("ACTIVE", "PAUSED", "SHUTOFF")
 TASK = "OS-EXT-STS:task_state"
@@ -51,12 +51,6 @@ def lets_go(server: Resource, holder: Row) -> bool:
     return future.leaves or not future.new_ports & future.ports_of(server.name)
 
 
-# No fix calls this. It stays for programs that were written against 1.0.0.
-def is_dropped(known: Stack, row: Row) -> bool:
-    """Return whether an update removes or replaces a resource, or a stack above it. `known` is being updated."""
-    return Outlook(known, row, row.root_stack_id).leaves
-
-
 def missing_it(port: Port, device_id: str) -> list[Row]:
     """Return the servers that stay, and believe that they have a port. They would not attach it."""
     rows = database.servers_given(port.root_stack_id, port.resource_id)
@@ -69,8 +63,8 @@ def missing_it(port: Port, device_id: str) -> list[Row]:
 
 def device_of(asker: Resource, port_id: str) -> str | None:
     """Return the ID of what holds a port: "" if it is free, and None if it is gone."""
-    reply = patience.ask_neutron(asker, "show_port", port_id)
-    return reply["port"]["device_id"] if reply else None
+    port = lookups.port(asker, port_id)
+    return port["device_id"] if port else None
 
 
 def _counts_on_its_ports(future: Outlook) -> bool:
@@ -101,7 +95,7 @@ def _obstacle_in(holder: Outlook, port: Port) -> str | None:
     """Judge a holder that may be updated, replaced or deleted."""
     if not {"flavor", "InstanceType"} & set(holder.stored):
         return "what holds it is no server, and would not hand it on"
-    server = _in_nova(port, holder.row)
+    server = lookups.server(port, holder.row.physical_id)
     if server is None:
         # An update starts at once to delete what it drops, if nothing refers to that.
         if holder.leaves and device_of(port, port.resource_id) == "":
@@ -122,12 +116,12 @@ def _is_free(port: Port, device_id: str, holder: Outlook | None) -> bool:
     """Return whether nothing holds a port, or only a server that goes and will let go of it."""
     if not device_id:
         return True
-    return holder is not None and holder.leaves and _will_free(_in_nova(port, holder.row))
+    return holder is not None and holder.leaves and _will_free(lookups.server(port, holder.row.physical_id))
 
 
 def _is_pliable(port: Port, row: Row) -> bool:
     """Return whether a row is that of a server to which Nova would attach a port, and from which it would take one."""
-    server = _in_nova(port, row)
+    server = lookups.server(port, row.physical_id)
     return server is not None and _can_detach(server)
 
 
@@ -139,13 +133,6 @@ def _can_detach(live_server: Any) -> bool:
     details = live_server.to_dict()
     is_busy = details.get("locked") or details.get(TASK)
     return details["status"] in DETACHING_STATES and not is_busy
-
-
-def _in_nova(port: Port, row: Row) -> Any:
-    """Return a row's server as Nova has it, or None if it is gone."""
-    server = patience.ask(port.client_plugin("nova"), port.client("nova").servers.get, row.physical_id)
-    # For a moment after it has deleted a server, Nova still shows it.
-    return None if server is None or server.status == "DELETED" else server
 
 
 def _has_heirs(port: Port) -> bool:

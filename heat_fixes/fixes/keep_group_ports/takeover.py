@@ -7,11 +7,13 @@ import contextlib
 from typing import TYPE_CHECKING, Any, Mapping
 
 import tenacity
+from heat.common import exception
 from heat.objects import stack as stack_objects
+from novaclient import exceptions as nova_exceptions
 
 from heat_fixes import FixLog, stock
 from heat_fixes.fixes.keep_group_ports import port_holders
-from heat_fixes.helpers import database, given_ports, groups, patience
+from heat_fixes.helpers import attachments, database, given_ports, groups, patience
 
 if TYPE_CHECKING:
     from heat_fixes.heat_classes import Port, Resource, ResourceDefinition
@@ -19,23 +21,26 @@ if TYPE_CHECKING:
 LOG = FixLog("keep_group_ports")
 REQUIRES = [
     "heat.engine.clients.os.nova:NovaClientPlugin.check_interface_detach",
-    "heat.engine.clients.os.nova:NovaClientPlugin.interface_attach",
-    "heat.engine.clients.os.nova:NovaClientPlugin.interface_detach",
+    attachments,
     port_holders,
 ]
+REFUSALS = (
+    nova_exceptions.BadRequest,
+    nova_exceptions.Conflict,
+    nova_exceptions.NotFound,
+    exception.InterfaceAttachFailed,
+)
 
 
 class TakesOverPorts(port_holders.Heir):
     """A server may be given a kept port while another, which is to go or to give it up, still holds it."""
 
     def handle_create(self) -> Any:
-        with LOG.guard(self):
-            _take_over(self, self.properties)
+        _take_over(self, self.properties)
         return super().handle_create()
 
     def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: Mapping[str, Any]) -> Any:
-        with LOG.guard(self):
-            _take_over(self, prop_diff)
+        _take_over(self, prop_diff)
         return super().handle_update(json_snippet, tmpl_diff, prop_diff)
 
 
@@ -45,9 +50,8 @@ def give_back(port: Port) -> str | None:
     (owner,) = port_holders.missing_it(port, device_id)
     if device_id and not _detach(port, device_id, port.resource_id):
         return "it was taken from its server, and Nova does not detach it again"
-    nova = port.client_plugin("nova")
-    with contextlib.suppress(patience.NoAnswer):  # Neutron tells how it went
-        patience.ask(nova, nova.interface_attach, owner.physical_id, port.resource_id)
+    with contextlib.suppress(*REFUSALS):  # Neutron tells how it went
+        attachments.attach(port, owner.physical_id, port.resource_id)
     if port_holders.device_of(port, port.resource_id) != owner.physical_id:
         return "it was detached from its server, and Nova does not attach it again"
     LOG.changed(port, f"is attached to {owner.name} again")
@@ -56,7 +60,7 @@ def give_back(port: Port) -> str | None:
 
 def _take_over(server: Resource, properties: Mapping[str, Any]) -> None:
     for port_id in sorted(given_ports.ports_in(properties, stock.type_of(type(server)))):
-        if not _is_keepable(server, port_id):
+        if not is_keepable(server, port_id):
             continue
         device_id = port_holders.device_of(server, port_id)
         if not device_id:
@@ -70,20 +74,20 @@ def _take_over(server: Resource, properties: Mapping[str, Any]) -> None:
             LOG.declined(server, f"Nova does not detach the port of {holder.name}")
 
 
-def _is_keepable(server: Resource, port_id: str) -> bool:
-    row = database.resource_with_id(server.root_stack_id, port_id)
+def is_keepable(asker: Resource, port_id: str) -> bool:
+    row = database.resource_with_id(asker.root_stack_id, port_id)
     if not (row and groups.always_replaced(database.properties_of(row))):
         return False
-    stack_row = stack_objects.Stack.get_by_id(server.context, row.stack_id)
-    return groups.under_group(server.context, stack_row)
+    stack_row = stack_objects.Stack.get_by_id(asker.context, row.stack_id)
+    return groups.under_group(asker.context, stack_row)
 
 
 def _detach(asker: Resource, server_id: str, port_id: str) -> bool:
     nova = asker.client_plugin("nova")
     with nova.ignore_conflict_and_not_found:  # the holder's own update may be at it already
-        nova.interface_detach(server_id, port_id)
+        asker.client("nova").servers.interface_detach(server_id, port_id)
     try:
-        nova.check_interface_detach(server_id, port_id)
+        patience.insist(nova.check_interface_detach, server_id, port_id)
     except tenacity.RetryError:
         return False
     return True

@@ -2,28 +2,29 @@
 """A security group never loses a rule that it should have.
 
 Symptoms: an update drops the rules that other resources added, or for a moment all of them. A refused rule or a
-failed deletion leaves the group with none. A rule that is listed twice, or replaced by its near twin, is refused.
+failed deletion leaves the group with none. A rule that is listed twice is refused.
 Cause: Heat deletes first and creates afterwards, and takes each rule in the group for the group's own.
+
+After a failure, the next update compares a group's rules with Neutron's.
 """
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Callable, Mapping, Sequence
 
-from heat.engine import resource
-from heat.engine.resources.aws.ec2 import security_group as ec2
 from neutronclient.common import exceptions as neutron_exceptions
 
 from heat_fixes import Fix, FixLog, Origin, stand_ins
-from heat_fixes.fixes.keep_security_rules import claims, order, rules
+from heat_fixes.fixes.keep_security_rules import claims, rules
+from heat_fixes.helpers import failures, patience
 
 if TYPE_CHECKING:
-    from heat_fixes.heat_classes import Dependencies, Resource, ResourceDefinition, ResourceRow, Stack
+    from heat_fixes.heat_classes import Resource, ResourceDefinition
 
 LOG = FixLog("keep_security_rules")
 
 
-class CreatesBeforeDeleting(resource.Resource):
+class CreatesBeforeDeleting(failures.Repairable):
     """A group that adds the rules it lacks, and only then deletes those that nothing asks for."""
 
     def _create_rules(self, listed: Sequence[Mapping[str, Any]]) -> None:
@@ -33,15 +34,15 @@ class CreatesBeforeDeleting(resource.Resource):
             if not self.client_plugin().is_conflict(refusal):
                 raise
             # Neutron refuses a whole batch for one rule that is there twice.
-            rules.add_missing(self, [self._format_rule(each) for each in listed])
+            rules.reconcile(self, [self._format_rule(each) for each in listed], may_delete=lambda rule: False)
             LOG.changed(self, "created its rules one by one, since two are the same")
 
     def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: dict[str, Any]) -> Any:
-        if self.RULES not in prop_diff:
-            return super().handle_update(json_snippet, tmpl_diff, prop_diff)
-        listed = prop_diff.pop(self.RULES) or []
+        have_changed = self.RULES in prop_diff
+        prop_diff.pop(self.RULES, None)
         result = super().handle_update(json_snippet, tmpl_diff, prop_diff)
-        _update(self, rules.wanted(self, listed))
+        if have_changed or self._is_in_doubt:
+            _update_rules(self, json_snippet, have_changed)
         return result
 
     def _delete_rules(self, to_delete: Callable[..., bool] | None = None) -> None:
@@ -50,20 +51,17 @@ class CreatesBeforeDeleting(resource.Resource):
             super()._delete_rules(to_delete)
 
 
-class Ec2Group(resource.Resource):
+class Ec2Group(failures.Repairable):
     """The same for AWS::EC2::SecurityGroup."""
 
+    def needs_replace_failed(self) -> bool:
+        """A successor would lack the rules of other resources."""
+        return not (self.resource_id and patience.ask_neutron(self, "show_security_group", self.resource_id))
+
     def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: dict[str, Any]) -> None:
-        directions = {self.SECURITY_GROUP_INGRESS: "ingress", self.SECURITY_GROUP_EGRESS: "egress"}
-        if directions.keys().isdisjoint(prop_diff):
-            return
-        properties = json_snippet.properties(self.properties_schema, self.context)
-        converter = ec2.NeutronSecurityGroup(self)
-        wanted = []
-        for key, direction in directions.items():
-            for rule in converter._prop_rules_to_common(properties, key):
-                wanted.append(converter._convert_to_neutron_rule({**rule, "direction": direction}))
-        _update(self, wanted)
+        have_changed = self.SECURITY_GROUP_INGRESS in prop_diff or self.SECURITY_GROUP_EGRESS in prop_diff
+        if have_changed or self._is_in_doubt:
+            _update_rules(self, json_snippet, have_changed)
 
     def handle_delete(self) -> None:
         if self.resource_id is not None:
@@ -71,52 +69,34 @@ class Ec2Group(resource.Resource):
                 self.client("neutron").delete_security_group(self.resource_id)
 
 
-class SharesItsRule(resource.Resource):
-    """Neutron has no room for two rules that mean the same, so two resources of one top stack may share one."""
-
-    def handle_create(self) -> Any:
-        try:
-            return super().handle_create()
-        except neutron_exceptions.Conflict as refusal:
-            twin = rules.existing(refusal)
-            may_share = False
-            with LOG.guard(self):
-                may_share = twin is not None and claims.may_share(self, twin)
-            if not may_share:
-                raise
-        self.resource_id_set(twin)  # first, so that a resource that starts to delete the rule now leaves it
-        if claims.outlasts_its_deleters(self):
-            LOG.changed(self, "takes over a rule that means the same")
-            return None
-        self.resource_id_set(None)
-        return super().handle_create()
+class LeavesAWantedRule(failures.Repairable):
+    """A SecurityGroupRule whose rule stays if its group lists it too, or if release 1.1.0 had it share the rule."""
 
     def handle_delete(self) -> Any:
-        with LOG.guard(self):
-            if self.resource_id and claims.is_still_wanted(self):
-                LOG.changed(self, "leaves its rule to another resource")
-                return None
-        return super().handle_delete()
+        reply = self.resource_id and patience.ask_neutron(self, "show_security_group_rule", self.resource_id)
+        if not reply:
+            return None
+        live = reply["security_group_rule"]
+        if claims.is_shared(self) or claims.is_listed_by_its_group(self, live):
+            LOG.changed(self, "leaves its rule to another resource")
+            return None
+        super().handle_delete()
+        if claims.is_listed_by_its_group(self, live):  # the group came meanwhile, and may have found nothing to do
+            rules.add_again(self, live)
+        return None
 
 
-def hand_over_before_deleting(
-    original: Callable[..., None],
-    stack: Stack,
-    existing_resources: Mapping[int, ResourceRow] | None,
-    current_template_deps: Dependencies,
-    current_resources: Mapping[str, ResourceRow],
-) -> None:
-    original(stack, existing_resources, current_template_deps, current_resources)
-    with LOG.guard(stack):
-        if existing_resources and stack.action in (stack.UPDATE, stack.ROLLBACK):
-            order.add_edges(stack, existing_resources, current_resources)
+def _update_rules(group: Resource, after: ResourceDefinition, have_changed: bool) -> None:
+    """A change of the rules deletes strays, as on stock Heat. A repair deletes only what the stack may have made."""
+    wanted = rules.wanted(group, after.properties(group.properties_schema, group.context))
+    own = claims.possibly_own(group)
+    claims.ATTEMPTS.add(group, wanted)
+    of_other_resources = claims.made_by_resources(group)
 
+    def may_delete(rule: rules.Rule) -> bool:
+        return rule["id"] not in of_other_resources and (have_changed or rules.meaning(rule) in own)
 
-def _update(group: Resource, wanted: Sequence[rules.Rule]) -> None:
-    is_spared = None
-    with LOG.guard(group, "deleting no rule"):
-        is_spared = claims.on_rules_of(group)
-    rules.reconcile(group, wanted, is_spared)
+    rules.reconcile(group, wanted, may_delete)
     LOG.changed(group, "changed only the rules that differ")
 
 
@@ -134,16 +114,13 @@ FIX = Fix(
     origin=Origin("A security group deletes rules that it should keep"),
     mixins={
         "OS::Neutron::SecurityGroup": CreatesBeforeDeleting,
-        "OS::Neutron::SecurityGroupRule": SharesItsRule,
+        "OS::Neutron::SecurityGroupRule": LeavesAWantedRule,
         "AWS::EC2::SecurityGroup": Ec2Group,
     },
-    wrappers={"heat.engine.stack:Stack._compute_convg_dependencies": hand_over_before_deleting},
     requires=[
         "heat.engine.clients.os.neutron:nc.Client.delete_security_group",
-        "heat.engine.resources.aws.ec2.security_group:NeutronSecurityGroup._convert_to_neutron_rule",
-        "heat.engine.resources.aws.ec2.security_group:NeutronSecurityGroup._prop_rules_to_common",
+        "heat.engine.clients.os.neutron:nc.Client.show_security_group_rule",
         claims,
-        order,
     ],
     needed=_deletes_rules_before_the_group,
     probes="heat_fixes.probes.keep_security_rules:PROBES",

@@ -4,117 +4,117 @@
 Symptom: "IP address already allocated", and the old server has lost its port, which going back does not return.
 Cause: Heat makes the new resource while the old one has the address, and undoes no detach after a failure.
 
-What a successor takes is a loan until the old resource is deleted. It goes back if the successor fails, and whenever
-an update reaches the old resource again, as a rollback does.
+Nothing is taken from a resource that works, unless the template consents. What is taken is saved in the old
+resource's data. It goes back if the successor fails, and whenever an update keeps the old resource after all.
 """
 
 from __future__ import annotations
 
 import contextlib
 import functools
-from typing import TYPE_CHECKING, Any, Callable, Iterator
+from typing import TYPE_CHECKING, Any, Callable, Mapping
 
-import netaddr
-import tenacity
 from heat.common import exception
 from heat.engine import resource
-from neutronclient.common import exceptions as neutron_exceptions
-from novaclient import exceptions as nova_exceptions
-from oslo_db import exception as db_exception
 
-from heat_fixes import Fix, FixLog, Origin, passive, runs, stand_ins
-from heat_fixes.fixes.pass_on_addresses import kin, loans, restoring, taking
-from heat_fixes.helpers import database, given_ports, patience
+from heat_fixes import Fix, FixLog, Origin, passive, stand_ins
+from heat_fixes.fixes.pass_on_addresses import consent, findings, loans, lost_replies, needs, restoring, taking
+from heat_fixes.helpers import database, failures, given_ports, groups, lookups, port_addresses, succession
 
 if TYPE_CHECKING:
-    from heat_fixes.heat_classes import RequestContext, Resource, Row, Server, Stack
+    from heat_fixes.heat_classes import RequestContext, Resource, ResourceDefinition, Row, Server, Stack
 
 LOG = FixLog("pass_on_addresses")
-REFUSALS = (neutron_exceptions.NeutronClientException, nova_exceptions.ClientException, tenacity.RetryError)
 
 
-class Lender(resource.Resource):
-    """A resource that an update reaches is wanted after all, so it takes back what it has lent."""
+class Takes(resource.Resource):
+    """A resource that takes what it pins from its predecessor, or from a server that Heat has detached it from."""
+
+    def handle_create(self) -> Any:
+        wanted = _needs(self, self.properties)
+        claims = _claims(self, wanted, functools.partial(consent.right_of_new, self))
+        is_allowed = all(consent.allows(self, claim) for claim in claims)
+        _take(self, [claim for claim in claims if is_allowed or claim.need.kind == needs.FLOATING_IP])
+        lost_replies.note(self, wanted)
+        # Without consent it still succeeds if Heat deletes the old resource while it retries this one.
+        with contextlib.nullcontext() if is_allowed else consent.naming_the_mark():
+            result = super().handle_create()
+        lost_replies.REQUESTS.clear(self)
+        return result
+
+    def handle_delete(self) -> Any:
+        lost_replies.collect(self)
+        return super().handle_delete()
+
+    def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: dict[str, Any]) -> Any:
+        if prop_diff and self.root_stack_id and loans.lenders(self.root_stack_id):
+            right = functools.partial(consent.right_to_what_heat_detached, self)
+            _take(self, _claims(self, _needs(self, prop_diff), right))
+        return super().handle_update(json_snippet, tmpl_diff, prop_diff)
+
+
+class Lends(Takes, failures.Repairable):
+    """A resource that gets back what was taken from it, when an update keeps it after all."""
 
     @passive
-    def update(self, *args: Any, **kwargs: Any) -> Any:
-        with _if_the_cloud_agrees(self):
-            if self.stack.convergence and loans.of(self) and not kin.is_going(self):
-                _take_back(_heir(self), loans.of(self))
-                for loan in loans.of(self):
-                    loans.forget(self, loan)
-        return super().update(*args, **kwargs)
+    def _needs_update(self, *args: Any, **kwargs: Any) -> bool:
+        if loans.of(self):
+            self._is_in_doubt = True
+        return super()._needs_update(*args, **kwargs)
+
+    def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: dict[str, Any]) -> Any:
+        given_up = _given_up(self, prop_diff)
+        for loan in loans.of(self):
+            if loan.port["id"] not in given_up:
+                port_id = restoring.restore(self, loan, lambda row, _: succession.successor(self, row))
+                loans.forget(self, port_id)
+        return super().handle_update(json_snippet, tmpl_diff, prop_diff)
+
+    def _update_stored_properties(self) -> None:
+        """Heat calls this once an update has succeeded. Until then, another resource may take what that gives up."""
+        super()._update_stored_properties()
+        for loan in loans.of(self):
+            loans.forget(self, loan.port["id"])
 
 
-class InheritingPort(Lender):
-    """A port, with `ip_address` or `mac_address`."""
+class LendingPort(Lends):
+    """A port. Heat strips it in order to replace it, and undoes that only in a rollback."""
 
-    def handle_create(self) -> Any:
-        with _if_the_cloud_agrees(self):
-            pinned = [each[self.FIXED_IP_IP_ADDRESS] for each in self.properties[self.FIXED_IPS] or ()]
-            mac_address = self.properties[self.MAC_ADDRESS]
-            if (any(pinned) or mac_address) and _may_succeed(self):
-                _heir(self).addresses(self.properties[self.NETWORK], list(filter(None, pinned)), mac_address)
-        return super().handle_create()
-
-
-class InheritingServer(Lender):
-    """A server, with all that its `networks` pin."""
-
-    def handle_create(self) -> Any:
-        with _if_the_cloud_agrees(self):
-            if _may_succeed(self):
-                for network in self.properties[self.NETWORKS] or ():
-                    _take_for(self, network)
-        return super().handle_create()
+    def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: dict[str, Any]) -> Any:
+        # Heat sets the tags after it has created the port, and keeps a port that failed in between.
+        tags = json_snippet.properties(self.properties_schema, self.context)[self.TAGS]
+        if self._is_in_doubt and tags:
+            prop_diff[self.TAGS] = tags
+        return super().handle_update(json_snippet, tmpl_diff, prop_diff)
 
     def prepare_for_replace(self) -> None:
-        with _if_the_cloud_agrees(self):
-            if self.resource_id and _may_succeed(self):  # Heat is about to detach them
-                for port in patience.ask_neutron(self, "list_ports", device_id=self.resource_id)["ports"]:
-                    loans.note(self, port, kin.Place(self.stack.id, self.name))
+        is_kept_after_a_failure = not groups.always_replaced(self._stored_properties_data)
+        if self.resource_id and is_kept_after_a_failure and _is_convergence_update(self):
+            port = lookups.port(self, self.resource_id)
+            if port:
+                loans.note(self, port, None)
+        super().prepare_for_replace()
+
+
+class LendingServer(Lends):
+    """A server. Heat detaches its ports in order to replace it."""
+
+    def prepare_for_replace(self) -> None:
+        if self.resource_id and _is_convergence_update(self):
+            for port in lookups.ports(self, device_id=self.resource_id):
+                loans.note(self, port, succession.Place(self.stack.id, self.name), by_heat=True)
         super().prepare_for_replace()
 
     def attach_ports(self, server: Server) -> None:
         """Heat calls this in a rollback, just before `update`. It fails on a port that is gone, stripped or back."""
-        with LOG.guard(self):
-            if self.stack.convergence and loans.of(self):
-                return
-        super().attach_ports(server)
+        if not (self.stack.convergence and loans.of(self)):
+            super().attach_ports(server)
 
-
-class InheritingInterface(Lender):
-    """An EC2 network interface, with `PrivateIpAddress`."""
-
-    def handle_create(self) -> Any:
-        with _if_the_cloud_agrees(self):
-            address = self.properties[self.PRIVATE_IP_ADDRESS]
-            if address and _may_succeed(self):
-                network_id = self.client_plugin().network_id_from_subnet_id(self.properties[self.SUBNET_ID])
-                _heir(self).addresses(network_id, [address], None)
-        return super().handle_create()
-
-
-class InheritingInstance(Lender):
-    """An EC2 instance, with the ports of its `NetworkInterfaces`."""
-
-    def handle_create(self) -> Any:
-        with _if_the_cloud_agrees(self):
-            port_ids = given_ports.ports_in(self.properties, given_ports.INSTANCE)
-            if port_ids and _may_succeed(self):
-                for port_id in sorted(port_ids):
-                    _take_port(self, port_id)
-        return super().handle_create()
-
-
-class InheritingAssociation(resource.Resource):
-    """An association, which moves its floating IP away from the old port."""
-
-    def handle_create(self) -> Any:
-        with _if_the_cloud_agrees(self):
-            if _may_succeed(self):
-                _heir(self).floating_ip(self.properties.get("floatingip_id") or self.properties["floating_ip"])
-        return super().handle_create()
+    def calculate_networks(self, old_nets: Any, new_nets: Any, ifaces: Any, *args: Any, **kwargs: Any) -> Any:
+        """A port that was made again is attached already, although the stored properties have its old ID."""
+        removed, added = super().calculate_networks(old_nets, new_nets, ifaces, *args, **kwargs)
+        attached = {each.port_id for each in ifaces or ()} - set(removed)
+        return removed, [each for each in added if each["port_id"] not in attached]
 
 
 def give_back_after_failure(
@@ -132,67 +132,56 @@ def give_back_after_failure(
         failed = database.resource_row(rsrc_id) if is_update and stack.action != stack.CHECK else None
         if failed:
             for row in loans.lenders(failed.root_stack_id):
-                if row.id < failed.id and not kin.is_at_or_below(row, failed):
+                if not succession.is_at_or_below(row, failed):
                     _give_back(cnxt, row, failed)
     return original(checker, cnxt, is_update, rsrc_id, stack, *args, **kwargs)
 
 
 def _give_back(context: RequestContext, row: Row, failed: Row) -> None:
-    """The loans stay on record, for the rollback that may follow, and in case the cloud refuses a step."""
-    place = kin.Place(failed.stack_id, failed.name)
-    with kin.loaded(context, row) as lender:
-        taker = taking.Taker(lender, lambda other: place if kin.is_at_or_below(other, failed) else None)
-        _take_back(taker, [loan for loan in loans.of(lender) if loan.successor == list(place)])
+    """The records stay, for the rollback that may follow, and in case the cloud refuses a step."""
+    place = succession.Place(failed.stack_id, failed.name)
+
+    def right(other: Row, port: Mapping[str, Any]) -> succession.Place | None:
+        return place if succession.is_at_or_below(other, failed) else None
+
+    with contextlib.suppress(exception.NotFound), succession.loaded(context, row) as lender:
+        for loan in loans.of(lender):
+            if loan.successor == list(place):
+                with failures.undoing(LOG, lender, "give its port back"):
+                    restoring.restore(lender, loan, right)
 
 
-def _take_back(taker: taking.Taker, due: list[loans.Loan]) -> None:
-    for loan in due:
-        with _if_the_cloud_agrees(taker.resource):
-            restoring.restore(taker, loan)
+def _needs(new: Resource, properties: Any) -> list[needs.Need]:
+    wanted = needs.of(new, properties)
+    return wanted if wanted and _is_convergence_update(new) else []
 
 
-def _take_for(server: Server, network: dict[str, Any]) -> None:
-    heir = _heir(server)
-    address = network.get(server.NETWORK_FIXED_IP)
-    mac_address = (network.get(server.NETWORK_PORT_EXTRA) or {}).get("mac_address")
-    if network.get(server.NETWORK_FLOATING_IP):
-        heir.floating_ip(network[server.NETWORK_FLOATING_IP])
-    if network.get(server.NETWORK_PORT):
-        _take_port(server, network[server.NETWORK_PORT])
-    elif address or mac_address:
-        heir.addresses(server._get_network_id(network), [address] if address else [], mac_address)
+def _claims(new: Resource, wanted: list[needs.Need], right: taking.Right) -> list[taking.Claim]:
+    lost_replies.clear_the_way(new, wanted)
+    return list(taking.claims(new, wanted, right))
 
 
-def _take_port(new: Resource, port_id: str) -> None:
-    if database.servers_given(new.root_stack_id, port_id):
-        _heir(new).port(port_id)
+def _take(new: Resource, claims: list[taking.Claim]) -> None:
+    for claim in claims:
+        if claim.need.kind != needs.FLOATING_IP:
+            new.data_set(consent.HAS_TAKEN, "true")
+        taking.take(new, claim)
 
 
-def _heir(new: Resource) -> taking.Taker:
-    return taking.Taker(new, functools.partial(kin.successor, new))
+def _given_up(lender: Resource, prop_diff: Mapping[str, Any]) -> set[str]:
+    """Return the saved ports that an update would take from a resource anyway. Another may have them by now."""
+    saved = [loan.port for loan in loans.of(lender)]
+    if saved and "networks" in prop_diff:
+        before = port_addresses.match_networks(lender.properties["networks"] or (), saved)
+        after = port_addresses.match_networks(prop_diff["networks"] or (), saved)
+        return set(before.values()) - set(after.values())
+    if prop_diff.get("fixed_ips"):
+        return {port["id"] for port in saved if lookups.port(lender, port["id"])}
+    return set()
 
 
-def _may_succeed(new: Resource) -> bool:
-    """While its top stack is being created, nothing has a predecessor."""
-    if not (new.stack.convergence and new.root_stack_id and runs.is_real(new.stack)):
-        return False
-    top = database.stack_row(new.root_stack_id)
-    return top is not None and (top.action, top.status) != ("CREATE", "IN_PROGRESS")
-
-
-@contextlib.contextmanager
-def _if_the_cloud_agrees(subject: Resource) -> Iterator[None]:
-    with LOG.guard(subject):
-        try:
-            yield
-        except REFUSALS as refusal:
-            LOG.declined(subject, f"the cloud refused a step with {type(refusal).__name__}")
-        except (exception.NotFound, db_exception.DBReferenceError):
-            LOG.declined(subject, "its predecessor has just been deleted")
-        except netaddr.AddrFormatError:
-            LOG.declined(subject, "an address is malformed")
-        except patience.NoAnswer:
-            LOG.unsure(subject, "moves no address")
+def _is_convergence_update(subject: Resource) -> bool:
+    return bool(subject.stack.convergence) and succession.may_have_a_predecessor(subject)
 
 
 def _old_server_keeps_its_own_port() -> bool:
@@ -207,21 +196,19 @@ FIX = Fix(
     "A replaced server, nested stack or member passes on its pinned addresses, and gets them back after a failure.",
     origin=Origin("A replacement cannot get the addresses that its predecessor has"),
     mixins={
-        "OS::Neutron::Port": InheritingPort,
-        "OS::Nova::Server": InheritingServer,
-        "AWS::EC2::NetworkInterface": InheritingInterface,
-        "AWS::EC2::Instance": InheritingInstance,
-        "OS::Neutron::FloatingIPAssociation": InheritingAssociation,
-        "OS::Nova::FloatingIPAssociation": InheritingAssociation,
+        "OS::Neutron::Port": LendingPort,
+        given_ports.SERVER: LendingServer,
+        "AWS::EC2::NetworkInterface": Lends,
+        given_ports.INSTANCE: Lends,
+        "OS::Neutron::FloatingIPAssociation": Takes,
+        "OS::Neutron::RouterInterface": Takes,
+        "OS::Neutron::Trunk": Takes,
+        "OS::Nova::FloatingIPAssociation": Takes,
     },
     wrappers={"heat.engine.check_resource:CheckResource._handle_resource_failure": give_back_after_failure},
-    requires=[
-        "heat.engine.clients.os.neutron:NeutronClientPlugin.network_id_from_subnet_id",
-        "heat.engine.resources.openstack.nova.server:Server._get_network_id",
-        restoring,
-        runs,
-    ],
+    requires=[consent, failures, restoring],
     needed=_old_server_keeps_its_own_port,
     convergence_only=True,
+    findings=findings.FINDINGS,
     probes="heat_fixes.probes.pass_on_addresses:PROBES",
 )

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""What a port was like before a successor took from it. That is kept in the data of the resource that lent it."""
+"""Keep a saved port in the data of the resource that it is taken from, until that has it back or is deleted."""
 
 from __future__ import annotations
 
@@ -8,52 +8,55 @@ from typing import TYPE_CHECKING, Any, Mapping, Sequence
 
 from oslo_serialization import jsonutils
 
-from heat_fixes.helpers import database, patience
-from heat_fixes.helpers.database import RESOURCE, RESOURCE_DATA
+from heat_fixes.helpers import database, saved_ports
 
 if TYPE_CHECKING:
     from heat_fixes.heat_classes import Resource, Row
 
-REQUIRES = ["heat.engine.clients.os.neutron:nc.Client.list_floatingips", database]
+REQUIRES = [database, saved_ports]
 PREFIX = "heat_fixes_lent_"  # and the port's ID, since two successors may take from one server at the same moment
-# What it takes to make the same port again.
-SETTINGS = ("network_id", "name", "description", "admin_state_up", "security_groups", "allowed_address_pairs")
-SETTINGS_OF_EXTENSIONS = ("binding:vnic_type", "dns_name", "port_security_enabled", "qos_policy_id")
-FIELDS = ("id", "device_id", "mac_address", "fixed_ips", *SETTINGS, *SETTINGS_OF_EXTENSIONS)
+# This is stored among the fields of the port, where release 1.1.0 ignores it.
+DETACHED_BY_HEAT = "detached_by_heat"
 
 
 @dataclasses.dataclass(frozen=True)
 class Loan:
-    port: dict[str, Any]
-    floating_ips: dict[str, str]  # the fixed address that each led to
+    port: saved_ports.SavedPort
     successor: Sequence[str] | None  # the place whose failure ends the loan
 
 
 def of(lender: Resource) -> list[Loan]:
-    return [Loan(**jsonutils.loads(text)) for key, text in lender.data().items() if key.startswith(PREFIX)]
+    found = []
+    for key, text in lender.data().items():
+        if key.startswith(PREFIX):
+            stored = jsonutils.loads(text)
+            found.append(Loan({**stored["port"], "floating_ips": stored["floating_ips"]}, stored["successor"]))
+    return found
 
 
-def note(lender: Resource, port: Mapping[str, Any], successor: Sequence[str] | None) -> None:
-    """The first description of a port stays, since it has been taken from by the second."""
-    for loan in of(lender):
-        if loan.port["id"] == port["id"]:
-            return store(lender, dataclasses.replace(loan, successor=successor))
-    reply = patience.ask_neutron(lender, "list_floatingips", port_id=port["id"]) or {}
-    floating_ips = {each["id"]: each["fixed_ip_address"] for each in reply.get("floatingips", ())}
-    store(lender, Loan({key: port.get(key) for key in FIELDS}, floating_ips, successor))
+def find(lender: Resource, port_id: str) -> Loan | None:
+    return next((loan for loan in of(lender) if loan.port["id"] == port_id), None)
+
+
+def note(lender: Resource, port: Mapping[str, Any], successor: Sequence[str] | None, by_heat: bool = False) -> None:
+    """Keep the first description of a port, since it may have been changed since."""
+    earlier = find(lender, port["id"])
+    saved = earlier.port if earlier else saved_ports.save(lender, port)
+    if by_heat:
+        saved[DETACHED_BY_HEAT] = True
+    store(lender, Loan(saved, successor))
 
 
 def store(lender: Resource, loan: Loan) -> None:
-    lender.data_set(PREFIX + loan.port["id"], jsonutils.dumps(dataclasses.asdict(loan)))
+    port = dict(loan.port)
+    floating_ips = port.pop("floating_ips")
+    stored = {"port": port, "floating_ips": floating_ips, "successor": loan.successor}
+    lender.data_set(PREFIX + port["id"], jsonutils.dumps(stored))
 
 
-def forget(lender: Resource, loan: Loan) -> None:
-    lender.data_delete(PREFIX + loan.port["id"])
+def forget(lender: Resource, port_id: str) -> None:
+    lender.data_delete(PREFIX + port_id)
 
 
 def lenders(root_stack_id: str) -> list[Row]:
-    """Return the oldest first."""
-    has_lent = RESOURCE_DATA.c.key.startswith(PREFIX, autoescape=True)
-    query = database.resources().join(RESOURCE_DATA, RESOURCE_DATA.c.resource_id == RESOURCE.c.id)
-    rows = database.fetch(query.where(RESOURCE.c.root_stack_id == root_stack_id, has_lent).order_by(RESOURCE.c.id))
-    return list({row.id: row for row in rows}.values())
+    return database.rows_with_data(root_stack_id, PREFIX)

@@ -1,102 +1,90 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Take addresses, a port or a floating IP from another resource of the same tree, which notes that as a loan."""
+"""Find who has what a resource needs, note that in the holder's data, and take it."""
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
-from typing import TYPE_CHECKING, Any, Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Callable, Iterable, Iterator, Mapping, Optional
 
-import netaddr
+from heat.common import exception
+from oslo_db import exception as db_exception
 
 from heat_fixes import FixLog
-from heat_fixes.fixes.pass_on_addresses import kin, loans
-from heat_fixes.helpers import attachments, database, patience, port_addresses
+from heat_fixes.fixes.pass_on_addresses import loans, needs, ownership
+from heat_fixes.fixes.pass_on_addresses.needs import FLOATING_IP, IP_ADDRESS, MAC_ADDRESS, PORT, Need
+from heat_fixes.helpers import attachments, database, lookups, saved_ports, succession
 
 if TYPE_CHECKING:
     from heat_fixes.heat_classes import Resource, Row
 
+# Gets a row and its port, and returns None, or the place that has the better right to what the row has.
+Right = Callable[["Row", Mapping[str, Any]], Optional[succession.Place]]
+
 LOG = FixLog("pass_on_addresses")
-_NEUTRON = "heat.engine.clients.os.neutron:nc.Client."
-_CALLS = ("delete_port", "list_floatingips", "list_ports", "update_floatingip", "update_port")
-REQUIRES = [*(_NEUTRON + call for call in _CALLS), attachments, kin, loans]
+REQUIRES = [attachments, loans, lookups, needs, ownership, saved_ports, succession]
 
 
-@dataclasses.dataclass
-class Taker:
-    """`succeeds` gets a row, and returns None, or the place that has the better right to what the row has."""
+@dataclasses.dataclass(frozen=True)
+class Claim:
+    """A need, the port that is in its way, and the resource that has that port."""
 
-    resource: Resource
-    succeeds: Callable[[Row], kin.Place | None]
+    need: Need
+    port: Mapping[str, Any]
+    row: Row
+    place: succession.Place
 
-    def addresses(self, network_id: str, addresses: Sequence[str], mac_address: str | None) -> None:
-        if mac_address:
-            spelling = str(netaddr.EUI(mac_address, dialect=netaddr.mac_unix_expanded))
-            for port in self._ports(network_id=network_id, mac_address=spelling):
-                self._delete(port)
-        for address in addresses:
-            for port in self._ports(network_id=network_id, fixed_ips=f"ip_address={netaddr.IPAddress(address)}"):
-                self._strip(port, address)
 
-    def port(self, port_id: str) -> None:
-        """Detach a port that the template gives to both servers."""
-        for port in self._ports(id=port_id):
-            if self._borrow(port, kin.holders(self._root, port), "a port"):
-                attachments.detach(self.resource, port["device_id"], port_id)
+def claims(taker: Resource, wanted: Iterable[Need], right: Right) -> Iterator[Claim]:
+    """This only reads."""
+    for need in wanted:
+        for port in _ports_in_the_way(taker, need):
+            for row in _rows_that_have(taker, need, port):
+                place = right(row, port)
+                if place:
+                    yield Claim(need, port, row, place)
+                    break
 
-    def floating_ip(self, floating_ip: str) -> bool:
-        """Return whether it is free, or has been lent. Neutron moves it without its being cleared."""
-        for live in self._floating_ips(id=floating_ip):
-            if not live["port_id"]:
-                return True
-            for port in self._ports(id=live["port_id"]):
-                rows = kin.owners(self._root, port) + kin.holders(self._root, port)
-                return self._borrow(port, rows, "a floating IP")
-        return False
 
-    def _strip(self, port: Mapping[str, Any], address: str) -> None:
-        if not self._borrow(port, self._owners(port), "an IP address"):
-            return
-        neutron = self.resource.client("neutron")
-        for each in self._floating_ips(port_id=port["id"]):
-            if port_addresses.same_address(each["fixed_ip_address"], address):  # or Neutron refuses
-                neutron.update_floatingip(each["id"], {"floatingip": {"port_id": None}})
-        rest = [each for each in port["fixed_ips"] if not port_addresses.same_address(each["ip_address"], address)]
-        neutron.update_port(port["id"], {"port": {"fixed_ips": rest}})
+def take(taker: Resource, claim: Claim, is_lent: bool = True) -> None:
+    """What is lent goes back if the claim's place fails. What an old resource takes back stays there."""
+    need, port = claim.need, claim.port
+    # Heat may have deleted the holder by now, and its port with it.
+    with contextlib.suppress(exception.NotFound, db_exception.DBReferenceError):
+        with succession.loaded(taker.context, claim.row) as lender:
+            loans.note(lender, port, claim.place if is_lent else None)
+    LOG.changed(taker, f"takes {need.kind} from {claim.row.name} [{claim.row.physical_id}]")
+    # Neutron moves a floating IP without its being cleared first.
+    if need.kind == IP_ADDRESS:
+        saved_ports.strip(taker, port["id"], need.value)
+    elif need.kind == MAC_ADDRESS:
+        saved_ports.delete(taker, port)
+    elif need.kind == PORT:
+        attachments.detach(taker, port["device_id"], port["id"])
 
-    def _delete(self, port: Mapping[str, Any]) -> None:
-        """A member may not change a port's MAC address, so only its deletion frees that."""
-        servers = database.servers_given(self._root, port["id"])
-        servers += database.servers_given(self._root, port["id"], database.INTERNAL_PORTS)
-        if port["device_id"] and port["device_id"] not in [row.physical_id for row in servers]:
-            return  # nothing could attach it there again
-        if self._borrow(port, self._owners(port), "a MAC address"):
-            if port["device_id"]:
-                attachments.free_for_deletion(self.resource, port["device_id"], port["id"])
-            self.resource.client("neutron").delete_port(port["id"])
 
-    def _owners(self, port: Mapping[str, Any]) -> list[Row]:
-        """A Port that is replaced by itself is left to Heat, which strips and restores it in its own way."""
-        own_place = (self.resource.stack.id, self.resource.name, port["id"])
-        return [row for row in kin.owners(self._root, port) if (row.stack_id, row.name, row.physical_id) != own_place]
+def _ports_in_the_way(taker: Resource, need: Need) -> list[Any]:
+    if need.kind == IP_ADDRESS:
+        return needs.ports_with_the_address(taker, need)
+    if need.kind == MAC_ADDRESS:
+        ports = needs.ports_with_the_address(taker, need)
+        return [port for port in ports if saved_ports.can_be_deleted(taker, port)]
+    if need.kind == FLOATING_IP:
+        port_ids = [each["port_id"] for each in lookups.floating_ips(taker, id=need.value) if each["port_id"]]
+    else:
+        port_ids = [need.value] if database.servers_given(taker.root_stack_id, need.value) else []
+    return lookups.ports(taker, id=port_ids) if port_ids else []
 
-    def _borrow(self, port: Mapping[str, Any], rows: Sequence[Row], what: str) -> bool:
-        for row in rows:
-            place = self.succeeds(row)
-            if place:
-                with kin.loaded(self.resource.context, row) as lender:
-                    # What has gone back to an older resource stays there if that fails.
-                    loans.note(lender, port, place if self.resource.id > row.id else None)
-                LOG.changed(self.resource, f"takes {what} from {row.name} [{row.physical_id}]")
-                return True
-        return False
 
-    def _ports(self, **query: str) -> list[Any]:
-        return patience.ask_neutron(self.resource, "list_ports", **query)["ports"]
-
-    def _floating_ips(self, **query: str) -> list[Any]:
-        reply = patience.ask_neutron(self.resource, "list_floatingips", **query)
-        return reply["floatingips"] if reply else []  # a Neutron without routers
-
-    @property
-    def _root(self) -> str:
-        return self.resource.root_stack_id
+def _rows_that_have(taker: Resource, need: Need, port: Mapping[str, Any]) -> list[Row]:
+    holders = ownership.holders(taker.root_stack_id, port)
+    if need.kind == PORT:
+        return holders
+    owners = ownership.owners(taker.root_stack_id, port)
+    if need.kind == FLOATING_IP:
+        return owners + holders
+    # A server that is not the stack's own keeps its address, whoever made its port.
+    is_strangers = saved_ports.is_on_a_server(port) and not any(
+        succession.is_deleted_with_its_stack(taker.context, row) for row in holders
+    )
+    return [] if is_strangers else owners

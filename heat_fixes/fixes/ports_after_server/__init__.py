@@ -4,26 +4,32 @@
 Symptoms: a member cannot delete a server that has `subnet`, or drop such an entry. On Heat 27, a server that is already
 gone leaves its ports, and an entry with `fixed_ip` cannot change.
 Causes: Heat 18 to 26 delete the port first. Heat 27 skips it for a missing server, and makes the new port first.
+
+After a failed update, the next one compares the server's `networks` with its ports.
 """
 
 from __future__ import annotations
 
-from typing import Any, Mapping, Sequence
-
-import netaddr
-from heat.engine import resource
+import copy
+from typing import TYPE_CHECKING, Any
 
 from heat_fixes import Fix, FixLog, Origin, stand_ins
-from heat_fixes.helpers import attachments, database, patience
+from heat_fixes.fixes.ports_after_server import comparison, pinned
+from heat_fixes.helpers import attachments, database, failures, lookups
+from heat_fixes.helpers.failures import SERVER_NETWORKS
+
+if TYPE_CHECKING:
+    from heat_fixes.heat_classes import ResourceDefinition
 
 LOG = FixLog("ports_after_server")
 
 
-class LetsGoFirst(resource.Resource):
+class LetsGoFirst(failures.Repairable):
     """A server that is deleted, or detached, before each port of its own."""
 
     # Set during `_delete` alone. Heat also deletes the ports of a broken server that it replaces, and that cannot wait.
     _ports_must_wait = False
+    _wanted: Any = None  # the new `networks`, from calculate_networks, for check_update_complete
 
     def _delete(self) -> Any:
         self._ports_must_wait = self.resource_id is not None
@@ -44,44 +50,42 @@ class LetsGoFirst(resource.Resource):
         return is_gone
 
     def _delete_internal_port(self, port_id: str) -> None:
-        with LOG.guard(self):
-            _detach(self, port_id)
+        port = lookups.port(self, port_id)
+        if port and self.resource_id and port.get("device_id") == self.resource_id:
+            attachments.detach(self, self.resource_id, port_id)
+            LOG.changed(self, "detached a port of its own before deleting it")
         super()._delete_internal_port(port_id)
+
+    def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: dict[str, Any]) -> Any:
+        if SERVER_NETWORKS.of(self):
+            prop_diff[self.NETWORKS] = json_snippet.properties(self.properties_schema, self.context)[self.NETWORKS]
+        with pinned.given_back_on_failure(self):
+            return super().handle_update(json_snippet, tmpl_diff, prop_diff)
+
+    def calculate_networks(self, old_nets: Any, new_nets: Any, ifaces: Any, *args: Any, **kwargs: Any) -> Any:
+        had = [each.port_id for each in ifaces or ()]
+        if self._is_in_doubt:
+            self._wanted = copy.deepcopy(new_nets)
+            old_nets, ifaces = comparison.as_in_the_cloud(self, old_nets, ifaces)
+        # Heat changes both lists as it goes.
+        is_unchanged = old_nets == new_nets
+        SERVER_NETWORKS.add(self, {"networks": new_nets, "had": had})
+        if self._is_in_doubt and is_unchanged:
+            return [], []
+        return super().calculate_networks(old_nets, new_nets, ifaces, *args, **kwargs)
 
     def _calculate_remove_ports(self, old_nets: Any, new_nets: Any, ifaces: Any) -> Any:
         result = super()._calculate_remove_ports(old_nets, new_nets, ifaces)
         # Heat has cut both lists down to the entries that change, and has noted each old one's port.
-        in_the_way = []
-        with LOG.guard(self):
-            own = database.port_ids(self.data().get(database.INTERNAL_PORTS.key))
-            wanted = _pinned(new_nets or ())
-            in_the_way = [net["port"] for net in old_nets or () if net.get("port") in own and _pinned([net]) & wanted]
-        for port_id in in_the_way:
-            LOG.changed(self, "deletes a port first, since the one that replaces it has the same address")
-            self._delete_internal_port(port_id)
+        pinned.free(self, old_nets or (), new_nets or ())
         return result
 
-
-def _pinned(networks: Sequence[Mapping[str, Any]]) -> set[Any]:
-    addresses: set[Any] = set()
-    for network in networks:
-        mac_address = (network.get("port_extra_properties") or {}).get("mac_address")
-        if mac_address:
-            addresses.add(netaddr.EUI(mac_address))
-        if network.get("fixed_ip"):
-            addresses.add(netaddr.IPAddress(network["fixed_ip"]))
-    return addresses
-
-
-def _detach(server: resource.Resource, port_id: str) -> None:
-    try:
-        reply = patience.ask_neutron(server, "show_port", port_id)
-    except patience.NoAnswer:
-        LOG.unsure(server, "deletes a port that it may still hold")
-        return
-    if reply and server.resource_id and reply["port"].get("device_id") == server.resource_id:
-        attachments.detach(server, server.resource_id, port_id)
-        LOG.changed(server, "detached a port of its own before deleting it")
+    def check_update_complete(self, *args: Any) -> bool:
+        with pinned.given_back_on_failure(self):
+            is_complete = super().check_update_complete(*args)
+        if is_complete and self._is_in_doubt:
+            comparison.repair_floating_ips(self, self._wanted or ())
+        return is_complete
 
 
 def _deletes_too_soon_or_never() -> bool:
@@ -100,7 +104,7 @@ FIX = Fix(
     "The ports that Heat makes for a server are deleted after the server has let go of them, and none is left behind.",
     origin=Origin("A server's own ports are deleted while attached", "two changes, in part", first_release="27.0.0"),
     mixins={"OS::Nova::Server": LetsGoFirst},
-    requires=[attachments, database],
+    requires=[comparison, failures, pinned],
     needed=_deletes_too_soon_or_never,
     probes="heat_fixes.probes.ports_after_server:PROBES",
 )

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any, Mapping, Sequence
 from heat.common import exception
 from heat.engine import resource
 
-from heat_fixes import Fix, FixLog, Origin, passive, runs
-from heat_fixes.helpers import database, exemptions, references
+from heat_fixes import Fix, FixLog, Origin, cloud_errors, passive, runs
+from heat_fixes.fixes.retired_image import replacement
+from heat_fixes.helpers import database, exemptions, failures, patience, references
 
 if TYPE_CHECKING:
     from heat_fixes.heat_classes import Properties, ResourceDefinition, Server
@@ -32,11 +33,10 @@ class OutlivesItsImage(resource.Resource):
     def validate(self) -> Any:
         try:
             return super().validate()
-        except exception.StackValidationFailed:
-            with LOG.guard(self):
-                self._booted_from = _unchanged(self.t, _stored_properties(self))
-                for key, text in self._booted_from.items():
-                    exemptions.exempt(self.properties, [key], text)
+        except exception.StackValidationFailed as refusal:
+            if not cloud_errors.is_outage(refusal):
+                with LOG.guard(self):
+                    self._booted_from = _exempt_what_it_was_booted_from(self)
             if not self._booted_from:
                 raise
         return super().validate()
@@ -48,29 +48,33 @@ class OutlivesItsImage(resource.Resource):
     @passive
     def _prepare_update_props(self, after: ResourceDefinition, before: ResourceDefinition) -> Any:
         after_props, before_props = super()._prepare_update_props(after, before)
-        with LOG.guard(self):
+        with failures.failing_the_update(self):
             unchanged = _unchanged(after, self._stored_properties_data or {}) if self.resource_id else {}
             self._not_found = [key for key in unchanged if not _is_found(after_props, key)]
-            for key in self._not_found:
-                exemptions.exempt(after_props, [key], unchanged[key])
-                after_props.translation.resolved_translations[key] = unchanged[key]
-                before_props.translation.resolved_translations[key] = unchanged[key]
-            if self._not_found and runs.is_real(self.stack):
-                LOG.changed(self, "goes on without its " + ", ".join(self._not_found))
+        for key in self._not_found:
+            exemptions.exempt(after_props, [key], unchanged[key])
+            after_props.translation.resolved_translations[key] = unchanged[key]
+            before_props.translation.resolved_translations[key] = unchanged[key]
+        if self._not_found and runs.is_real(self.stack):
+            LOG.changed(self, "goes on without its " + ", ".join(self._not_found))
         return after_props, before_props
 
     def prepare_for_replace(self) -> None:
-        """Heat is about to detach the ports. Stock Heat would have refused the update before that."""
+        """Heat is about to detach the ports, for a cause that the templates did not show."""
         if self._not_found:
             raise exception.Error(f"This server would be replaced, and its {self._not_found[0]} cannot be found.")
         super().prepare_for_replace()
 
 
-def _stored_properties(server: Server) -> Mapping[str, Any]:
-    stack = server.stack
-    # The copy of a stack that an update validates has its ID only as a parameter.
-    row = database.current_row(stack.parameters[stack.parameters.PARAM_STACK_ID], server.name, stack.t.id)
-    return database.properties_of(row) if row else {}
+def _exempt_what_it_was_booted_from(server: Server) -> dict[str, str]:
+    """Return the properties that need not be found. A server that may be replaced needs them all, as on stock Heat."""
+    row = database.current_row(database.id_of(server.stack), server.name, server.stack.t.id)
+    unchanged = _unchanged(server.t, database.properties_of(row)) if row else {}
+    if not (row and unchanged) or replacement.is_possible(server, row):
+        return {}
+    for key, text in unchanged.items():
+        exemptions.exempt(server.properties, [key], text)
+    return unchanged
 
 
 def _unchanged(definition: ResourceDefinition, stored: Mapping[str, Any]) -> dict[str, str]:
@@ -85,8 +89,9 @@ def _unchanged(definition: ResourceDefinition, stored: Mapping[str, Any]) -> dic
 def _is_found(properties: Properties, key: str) -> bool:
     """Reading an image or a flavor looks it up, as the update would next. A key pair has only its constraint."""
     try:
-        properties._get_property_value(key, validate=key == "key_name")
-    except (ValueError, exception.StackValidationFailed):
+        patience.insist(properties._get_property_value, key, validate=key == "key_name")
+    except (ValueError, exception.StackValidationFailed) as error:
+        cloud_errors.raise_if_outage(error)
         return False
     return True
 
@@ -100,9 +105,9 @@ FIX = Fix(
         "heat.engine.properties:Properties._get_property_value",
         "heat.engine.resource:Resource._stored_properties_data",
         "heat.engine.translation:Translation.resolved_translations",
-        database,
         exemptions,
-        runs,
+        failures,
+        replacement,
     ],
     probes="heat_fixes.probes.retired_image:PROBES",
 )

@@ -22,9 +22,15 @@ if TYPE_CHECKING:
     from heat_fixes.heat_classes import Properties, Resource, ResourceDefinition
     from heat_fixes.helpers.template_index import Name
 
-__all__ = ["FIX", "LOG", "DeletesById", "KnowsOwnNames", "Server", "add_edges"]
-
 LOG = FixLog("same_stack_names")
+# A test deletes a resource of each type, and fails if one that reads a name is missing here.
+READ_NAMES_TO_DELETE = (
+    "AWS::EC2::SubnetRouteTableAssociation",
+    "OS::Neutron::ExtraRoute",
+    "OS::Neutron::ExtraRouteSet",
+    "OS::Neutron::FloatingIPAssociation",
+    "OS::Neutron::NetworkGateway",
+)
 
 
 class KnowsOwnNames(edges.GivesNames):
@@ -107,8 +113,7 @@ FIX = Fix(
     mixins={
         **dict.fromkeys(references.REFERENCES, KnowsOwnNames),
         "OS::Nova::Server": Server,
-        "OS::Neutron::ExtraRouteSet": DeletesById,
-        "OS::Neutron::NetworkGateway": DeletesById,
+        **dict.fromkeys(READ_NAMES_TO_DELETE, DeletesById),
     },
     optional_types=references.OPTIONAL_TYPES,
     wrappers={ordering.GRAPH_COMPLETE: add_edges, **traversal.UnstoredEdges(LOG, edges.wanted).wrappers()},

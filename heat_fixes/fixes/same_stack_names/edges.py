@@ -5,9 +5,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Callable
 
+from heat.engine import resource
+
 from heat_fixes import FixLog
 from heat_fixes.fixes.same_stack_names import name_history
-from heat_fixes.helpers import ordering
+from heat_fixes.helpers import ordering, prerequisites
 from heat_fixes.helpers.template_index import Name, TemplateIndex, reachable
 
 if TYPE_CHECKING:
@@ -17,7 +19,7 @@ LOG = FixLog("same_stack_names")
 REQUIRES = [name_history, ordering]
 
 
-class GivesNames(ordering.StoresEdges):
+class GivesNames(resource.Resource):
     """The base of the mixins whose resources can name another."""
 
 
@@ -39,7 +41,7 @@ def add_edges(original: Callable[..., None], stack: Stack, deps: Dependencies, *
             ordering.add_prerequisites(LOG, stack, deps, index, members)
 
 
-def wanted(index: TemplateIndex) -> set[ordering.Edge]:
+def wanted(index: TemplateIndex) -> set[prerequisites.Edge]:
     """Return the edges that `add_edges` would try to add for a template."""
     members = _members(index)
     named = set()
@@ -48,7 +50,7 @@ def wanted(index: TemplateIndex) -> set[ordering.Edge]:
             named.add((member, target))
     if not named:
         return set()
-    return named | ordering.Prerequisites(index).edges(members)
+    return named | prerequisites.Prerequisites(index).edges(members)
 
 
 def _members(index: TemplateIndex) -> list[str]:

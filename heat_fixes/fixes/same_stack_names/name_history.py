@@ -8,11 +8,11 @@ been moved to another resource, or become ambiguous, the cloud has to tell what 
 from __future__ import annotations
 
 import collections
-import functools
 import re
 from typing import TYPE_CHECKING, Any, Dict, Iterator, List, Mapping, Tuple
 
 from heat_fixes import runs
+from heat_fixes.compat import cached_property
 from heat_fixes.helpers import ancestors, database, patience
 from heat_fixes.helpers.references import FLAVOR, IMAGE, KEY_PAIR
 from heat_fixes.helpers.template_index import Name, TemplateIndex
@@ -61,6 +61,11 @@ class NameHistory:
                 return candidate
         return next((each for each in self.created_by_stack if each in namesakes), None)
 
+    def in_use(self, kind: str) -> list[str]:
+        """Return what the resource uses of one kind, among all that its stacks have made, whatever its name is now."""
+        ids = sorted(self._ids_in_use.intersection(self.created_by_stack))
+        return self._ask_neutron(kind, id=ids) if ids and kind not in (FLAVOR, IMAGE, KEY_PAIR) else []
+
     def was_own(self, name: Name) -> bool:
         """Return whether the templates from before this update had a resource of that name."""
         return any(self._former_bearer(stack, name.reference.kind, name.text) for stack in self._stacks)
@@ -70,7 +75,7 @@ class NameHistory:
             return False  # with one, the stack could not make its own
         return any(each not in self.created_by_stack for each in self._namesakes(kind, text))
 
-    @functools.cached_property
+    @cached_property
     def created_by_stack(self) -> list[str]:
         """Return the IDs of all that the resource's stack has made, and the stacks above it."""
         found = []
@@ -79,19 +84,14 @@ class NameHistory:
                 found += ids
         return found
 
-    @functools.cached_property
+    @cached_property
     def _stacks(self) -> list[Stack]:
         above = [stack for stack, _ in ancestors.above(self.resource.stack)]
         return [self.resource.stack, *above]
 
-    @functools.cached_property
+    @cached_property
     def _generations(self) -> list[dict[str, list[str]]]:
-        found = []
-        for stack in self._stacks:
-            # The copy of a stack that an update validates has its ID only as a parameter.
-            stack_id = stack.id or stack.parameters[stack.parameters.PARAM_STACK_ID]
-            found.append(database.generations(stack_id))
-        return found
+        return [database.generations(database.id_of(stack)) for stack in self._stacks]
 
     def _predecessors(self, successor: str | None) -> list[str]:
         if successor == runs.UNKNOWN:
@@ -124,7 +124,7 @@ class NameHistory:
         ids = self._dropped_by_stored_name.get(text)
         return self._ask_neutron(kind, id=ids) if ids else []
 
-    @functools.cached_property
+    @cached_property
     def _dropped(self) -> list[tuple[Stack, dict[str, list[str]]]]:
         """Return each stack that the running update drops resources from, and those resources' IDs."""
         found = []
@@ -136,7 +136,7 @@ class NameHistory:
                 found.append((stack, dropped))
         return found
 
-    @functools.cached_property
+    @cached_property
     def _dropped_by_stored_name(self) -> dict[str, list[str]]:
         found: dict[str, list[str]] = collections.defaultdict(list)
         for stack, dropped in self._dropped:
@@ -173,7 +173,7 @@ class NameHistory:
         found = patience.ask_neutron(self.resource, f"list_{kind}s", fields="id", **query)[f"{kind}s"]
         return [each["id"] for each in found]
 
-    @functools.cached_property
+    @cached_property
     def _ids_in_use(self) -> set[str]:
         resource = self.resource
         if not resource.resource_id:

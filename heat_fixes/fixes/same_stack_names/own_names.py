@@ -8,17 +8,16 @@ from typing import TYPE_CHECKING, Any, Iterator, Mapping
 
 from heat.engine import function
 
-from heat_fixes import FixLog, stock
+from heat_fixes import stock
 from heat_fixes.fixes.same_stack_names import name_history
 from heat_fixes.fixes.same_stack_names.name_history import NameHistory
-from heat_fixes.helpers import ancestors, patience, references
+from heat_fixes.helpers import ancestors, references
 from heat_fixes.helpers.references import Reference, Trail
 from heat_fixes.helpers.template_index import Name, TemplateIndex, names_in
 
 if TYPE_CHECKING:
     from heat_fixes.heat_classes import Resource, ResourceDefinition
 
-LOG = FixLog("same_stack_names")
 REQUIRES = [ancestors, name_history]
 
 
@@ -48,6 +47,9 @@ def stored_ids(resource: Resource) -> dict[Name, str]:
     found = {}
     for _, name in _names(resource, references.raw_properties(resource.frozen_definition())):
         meant = history.meant(name.reference.kind, name.text)
+        if meant is None:  # what it named may have been renamed
+            in_use = history.in_use(name.reference.kind)
+            meant = in_use[0] if len(in_use) == 1 else None
         if meant and meant in history.created_by_stack:
             found[name] = meant
     return found
@@ -105,11 +107,7 @@ def _meant(resource: Resource, history: NameHistory, name: Name, successor: str 
     is_own = is_own_now or history.was_own(name)
     if not is_own and resource.stack.convergence:
         return None
-    try:
-        meant = history.meant(name.reference.kind, name.text, successor)
-    except patience.NoAnswer:
-        LOG.unsure(resource, f"takes {name.reference.path} for unchanged")
-        return successor if is_own_now else None
+    meant = history.meant(name.reference.kind, name.text, successor)
     # The legacy engine keeps no old template, so only the ID can tell whose the name was.
     return meant if is_own or meant in history.created_by_stack else None
 

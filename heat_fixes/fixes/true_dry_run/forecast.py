@@ -16,6 +16,8 @@ from heat.common import exception
 from heat.engine import function, resource
 from heat.engine.resources import stack_resource, template_resource
 
+from heat_fixes import cloud_errors
+from heat_fixes.compat import cached_property
 from heat_fixes.fixes.true_dry_run import next_template, predictions
 from heat_fixes.helpers import ordering, references
 
@@ -106,7 +108,7 @@ class Forecast:
             yield child
             yield from child.descendants()
 
-    @functools.cached_property
+    @cached_property
     def _rows(self) -> dict[str, ResourceRow]:
         """Return the stored resource for each name. A failed convergence update can leave several."""
         stack = self.current
@@ -144,7 +146,8 @@ class Forecast:
         else:
             try:
                 action, data = self._forecast_update(old, new)
-            except (resource.UpdateReplace, ValueError):  # a ValueError: it names what does not exist yet
+            except (resource.UpdateReplace, ValueError) as error:  # a ValueError: it names what does not exist yet
+                cloud_errors.raise_if_outage(error)
                 action, data = REPLACED, predictions.New(old, doubts)
                 self._list_contents(old, new)
 
@@ -197,7 +200,8 @@ class Forecast:
             updated.parameters.set_stack_id(current.identifier())
             updated.converge = old.converge
             updated.resources  # noqa: B018 (raises if the template cannot be read with what is known)
-        except UNREADABLE:
+        except UNREADABLE as error:
+            cloud_errors.raise_if_outage(error)
             self.nested.append(_all_replaced(self.rehearsal, current))
             return predictions.Updated(old, doubts, changed)
 

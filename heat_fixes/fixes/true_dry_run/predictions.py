@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Callable
 from heat.common import exception
 from heat.engine import attributes, node_data
 
-from heat_fixes import runs
+from heat_fixes import cloud_errors, runs
 from heat_fixes.fixes.true_dry_run import read_only
 from heat_fixes.helpers import references
 
@@ -47,7 +47,8 @@ class Doubts:
         count = self.count
         try:
             value = compute()
-        except Exception:  # functions raise whatever they like over an unknown value
+        except Exception as error:  # functions raise whatever they like over an unknown value
+            cloud_errors.raise_if_outage(error)
             return self.unknown(), False
         has_unknown_part = any(UNKNOWN in text for text in references.strings_in(value))
         return value, self.count == count and not has_unknown_part
@@ -138,7 +139,8 @@ class SameMembers(Outputs):
         group.get_output = lambda name: self.definition.output_definition(name).get_value()
         try:
             return group.FnGetAtt(key, *path)
-        except Exception:  # an output is missing, or a function met an unknown value
+        except Exception as error:  # an output is missing, or a function met an unknown value
+            cloud_errors.raise_if_outage(error)
             return New.predict(self, key, *path)
 
 

@@ -26,3 +26,9 @@ def test_a_server_and_an_instance_get_the_only_network(alone):
 def test_with_no_network_none_is_made(alone):
     assert networks_of(alone.create(t.hot(server=SERVER)), "server") == []
     assert alone.neutron("GET", "/networks", project_id=alone.access.project_id)["networks"] == []
+
+
+@pytest.mark.regression
+def test_a_network_that_is_down_counts_as_none(alone):
+    alone.create(t.hot(**t.private_network(admin_state_up=False)))
+    assert networks_of(alone.create(t.hot(server=SERVER)), "server") == []

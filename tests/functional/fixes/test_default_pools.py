@@ -4,6 +4,7 @@
 import pytest
 
 from heat_fixes.probes import templates as t
+from tests.cloud.heat import with_package
 
 SUBNETS = {
     "middle": ({"cidr": "10.1.0.0/24", "gateway_ip": "10.1.0.77"}, "10.1.0.9"),
@@ -29,10 +30,17 @@ def pools_of(stack):
 
 
 @pytest.mark.fixes
-def test_dropped_pools_are_as_on_a_create(sandbox):
+def test_dropped_pools_are_as_on_a_create(request, own_heat):
+    _, sandbox = own_heat({} if request.config.getoption("--stock") else with_package(default_pools=True))
     default = template(lambda _: {})
     stack = sandbox.create(default)
     as_created = pools_of(stack)
     stack.update(template(lambda address: {"allocation_pools": [{"start": address, "end": address}]}))
     assert pools_of(stack.update(default)) == as_created
     assert not any(pools_of(stack.update(template(lambda _: {"allocation_pools": []}))).values())
+
+
+@pytest.mark.regression
+def test_by_default_no_pool_is_left_as_heat_tempest_plugin_expects(sandbox):
+    stack = sandbox.create(template(lambda address: {"allocation_pools": [{"start": address, "end": address}]}))
+    assert not any(pools_of(stack.update(template(lambda _: {}))).values())

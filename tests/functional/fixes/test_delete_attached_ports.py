@@ -1,43 +1,50 @@
 # SPDX-License-Identifier: Apache-2.0
 """delete_attached_ports, with real servers."""
 
-import contextlib
-
 import pytest
 
 from heat_fixes.probes import templates as t
 from tests.cloud.cloud import FLAVOR, IMAGE
 from tests.functional import support as s
 
-pytestmark = pytest.mark.fixes
+NICS = {"repeat": {"for_each": {"<p>": {"get_attr": ["ports", "refs"]}}, "template": {"port": "<p>"}}}
 
 
-@contextlib.contextmanager
-def outside_server(sandbox, port):
-    stack = sandbox.create(t.hot(server=s.server(networks=[{"port": port}])))
-    try:
-        yield stack.ids()["server"]
-    finally:
-        stack.delete()
+def group_under_a_server(sandbox, networks, **definition):
+    ports, server = t.group(s.PORT, network=networks["network"]), {**s.server(networks=NICS), **definition}
+    stack = sandbox.create(t.hot(parameters={"count": 2}, ports=ports, server=server))
+    return stack, stack.ids()
 
 
+@pytest.mark.fixes
 def test_a_group_of_ports_shrinks_under_its_server(sandbox, networks):
-    nics = {"repeat": {"for_each": {"<p>": {"get_attr": ["ports", "refs"]}}, "template": {"port": "<p>"}}}
-    ports = t.group(s.PORT, network=networks["network"])
-    stack = sandbox.create(t.hot(parameters={"count": 2}, ports=ports, server=s.server(networks=nics)))
-    ids = stack.update(parameters={"count": 1}).ids()
-    assert "ports/1" not in ids and s.attached_ports(sandbox, ids["server"]) == {ids["ports/0"]}
+    stack, ids = group_under_a_server(sandbox, networks)
+    assert "ports/1" not in stack.update(parameters={"count": 1}).ids()
+    assert s.attached_ports(sandbox, ids["server"]) == {ids["ports/0"]}
 
 
-def test_a_port_that_a_suspended_server_of_another_stack_holds(sandbox, networks):
-    stack = sandbox.create(t.hot(port=t.neutron("Port", network=networks["network"])))
+@pytest.mark.regression
+@pytest.mark.parametrize("is_external", [False, True])
+def test_a_server_of_another_stack_keeps_its_port(sandbox, networks, is_external):
+    ports = {"port": t.neutron("Port", network=networks["network"])}
+    stack = sandbox.create(t.hot(**ports))
     port = stack.ids()["port"]
-    with outside_server(sandbox, port) as server:
-        s.server_action(sandbox, server, "suspend", "SUSPENDED")
-        stack.delete()
-        assert sandbox.neutron("GET", "/ports", id=port)["ports"] == []
+    server = sandbox.create(t.hot(server=s.server(networks=[{"port": port}]))).ids()["server"]
+    others = {"server": {"type": s.SERVER, "external_id": server}} if is_external else {}
+    stack.update(t.hot(**ports, **others))
+    assert "disallowed by policy" in s.fail_update(stack, t.hot(**others))
+    assert s.attached_ports(sandbox, server) == {port}
 
 
+@pytest.mark.regression
+def test_a_locked_server_keeps_its_port(sandbox, networks):
+    stack, ids = group_under_a_server(sandbox, networks)
+    with s.locked(sandbox, ids["server"]):
+        assert "disallowed by policy" in s.fail_update(stack, parameters={"count": 1})
+        assert s.attached_ports(sandbox, ids["server"]) == {ids["ports/0"], ids["ports/1"]}
+
+
+@pytest.mark.fixes
 def test_the_port_that_heat_makes_for_an_instance(sandbox, networks):
     instance = t.resource("AWS::EC2::Instance", ImageId=IMAGE, InstanceType=FLAVOR, SubnetId=networks["subnet"])
     stack = sandbox.create(t.hot(instance=instance))

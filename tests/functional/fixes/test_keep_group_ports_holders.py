@@ -7,6 +7,7 @@ import pytest
 
 from heat_fixes.probes import templates as t
 from heat_fixes.probes.wiring import addresses
+from tests.cloud import faults
 from tests.cloud.cloud import FLAVOR, IMAGE
 from tests.cloud.heat import with_package
 from tests.functional import support as s
@@ -232,17 +233,18 @@ def test_a_port_that_has_only_its_slaac_address_left_is_not_whole(sandbox):
 
 
 @pytest.mark.fixes
-@pytest.mark.parametrize("turns", [[0], None], ids=["once", "throughout"])
-def test_an_error_of_neutron_or_nova_costs_no_port(cloud, heat, sandbox, networks, turns):
+@pytest.mark.parametrize("times", [1, None], ids=["once", "throughout"])
+def test_an_error_of_neutron_or_nova_costs_no_port(cloud, sandbox, networks, times):
     stack, before = create(sandbox, networks, holder=s.server())
-    with cloud.outage("neutron", rf"GET .*/ports/{before['id']}", turns):
-        stack.update()
-    assert assert_held(stack) == before
     # With a change to the server, Nova is asked whether it would let go.
-    with cloud.outage("nova", rf"GET .*/servers/{before['device_id']}$", turns):
-        stack.start_update(files=files(networks, holder=s.server(image_update_policy="REPLACE"))).settle()
-    assert assert_held(stack.update()) == before
-    assert len(s.logged(heat, stack, "kept, because the cloud did not answer")) == (0 if turns else 2)
+    changed = files(networks, holder=s.server(image_update_policy="REPLACE"))
+    for call in (f"neutron GET .*/ports/{before['id']}", f"nova GET .*/servers/{before['device_id']}$"):
+        with faults.failing(cloud, call, times=times):
+            outcome = stack.start_update(**({"files": changed} if "nova" in call else {})).settle()
+        assert outcome["stack_status"] == ("UPDATE_COMPLETE" if times else "UPDATE_FAILED")
+        assert times or "503" in outcome["stack_status_reason"]
+        s.wait_for_workers(stack)
+        assert assert_held(stack.update()) == before
 
 
 @pytest.mark.fixes
@@ -253,7 +255,7 @@ def test_an_error_in_looking_up_the_networks_name_costs_no_port(cloud, sandbox):
     stack = sandbox.create(t.hot(parameters={"count": 1}, group=group))
     before = addresses(stack)
     for turn in range(4):  # each lookup of an update, in turn
-        with cloud.outage("neutron", rf"GET .*/networks\?.*name={name}", [turn]):
+        with faults.failing(cloud, rf"neutron GET .*/networks\?.*name={name}", nth=turn + 1, times=1):
             stack.start_update().settle()
         s.wait_for_workers(stack)
         assert addresses(stack) == before

@@ -134,3 +134,38 @@ def test_a_floating_ip_that_heat_does_not_manage_is_never_lost(sandbox, networks
         assert sandbox.neutron("GET", path)["floatingip"]["port_id"] == ids["group/0/port"]
     finally:
         sandbox.neutron("DELETE", path)
+
+
+@pytest.mark.regression
+@pytest.mark.parametrize("how", ["deleted", "cleared", "association"])
+def test_a_floating_ip_that_somebody_took_away_comes_back(sandbox, networks, how):
+    resources = s.member(networks, with_server=False)
+    if how == "association":
+        link = {"floatingip_id": t.ref("floating_ip"), "port_id": resources["floating_ip"]["properties"].pop("port_id")}
+        resources["link"] = t.neutron("FloatingIPAssociation", **link)
+    stack = s.create_group(sandbox, 1, resources)
+    ids = stack.ids()
+    path = "/floatingips/" + ids["group/0/floating_ip"]
+    if how == "deleted":
+        sandbox.neutron("DELETE", path)
+    else:
+        sandbox.neutron("PUT", path, {"floatingip": {"port_id": None}})
+    floating_ip = stack.update().ids()["group/0/floating_ip"]
+    live = sandbox.neutron("GET", "/floatingips", port_id=ids["group/0/port"])["floatingips"]
+    assert [each["id"] for each in live] == [floating_ip]
+
+
+@pytest.mark.regression
+def test_a_kept_port_gets_the_settings_that_a_new_one_would(sandbox, networks):
+    group = sandbox.create(t.hot(group=t.neutron("SecurityGroup"))).ids()["group"]
+    stack = s.create_group(sandbox, 1, s.member(networks, with_server=False, floating=False))
+    before = s.show_port(sandbox, stack.ids()["group/0/port"])
+    meddling = {
+        "security_groups": [group],
+        "allowed_address_pairs": [{"ip_address": "0.0.0.0/0"}],
+        "admin_state_up": False,
+    }
+    sandbox.neutron("PUT", "/ports/" + before["id"], {"port": meddling})
+    after = s.show_port(sandbox, stack.update().ids()["group/0/port"])
+    for key in (*meddling, "fixed_ips", "id"):
+        assert after[key] == before[key]

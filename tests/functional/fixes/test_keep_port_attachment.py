@@ -7,6 +7,7 @@ import pytest
 
 from heat_fixes.probes import templates as t
 from heat_fixes.probes.wiring import addresses
+from tests.cloud import faults
 from tests.cloud.heat import with_package
 from tests.functional import support as s
 
@@ -93,15 +94,15 @@ def test_an_ipv6_address_in_another_spelling_is_no_drift(sandbox):
 
 
 @pytest.mark.fixes
-def test_a_server_keeps_its_interface_while_neutron_will_not_list_it(cloud, heat, sandbox, networks):
+def test_a_server_keeps_its_interface_while_neutron_will_not_list_it(cloud, sandbox, networks):
     stack = sandbox.create(t.hot(server=s.server(networks=[{"network": networks["network"]}])))
     server_id = stack.ids()["server"]
     before = s.attached_ports(sandbox, server_id)
     # Heat's own look at the server comes first.
-    with cloud.outage("neutron", rf"GET .*/ports\?device_id={server_id}$", [1, 2, 3]):
-        stack.update(converge=True)
+    with faults.failing(cloud, rf"neutron GET .*/ports\?device_id={server_id}$", nth=2, times=3):
+        assert "503" in s.fail_update(stack, converge=True)
     assert s.attached_ports(sandbox, server_id) == before
-    assert s.logged(heat, stack, "keeps its interfaces, because the cloud did not answer")
+    assert s.attached_ports(sandbox, stack.update(converge=True).ids()["server"]) == before
 
 
 def test_switched_off_a_kept_port_is_not_blanked(own_heat, networks):

@@ -4,9 +4,9 @@
 import pytest
 
 from heat_fixes.probes import templates as t
+from tests.cloud import faults
+from tests.cloud.heat import running_commit
 from tests.functional import support as s
-
-pytestmark = pytest.mark.fixes
 
 
 def tcp(port, **more):
@@ -33,6 +33,7 @@ def create(sandbox, template):
     return stack, group_id, rules_of(sandbox, group_id)
 
 
+@pytest.mark.fixes
 def test_only_the_changed_rule_and_a_stray_one_go(sandbox):
     stack, group_id, _ = create(sandbox, firewall(tcp(22), tcp(80)))
     sandbox.create(t.hot(rule=t.neutron("SecurityGroupRule", security_group=group_id, **tcp(25))))
@@ -44,12 +45,14 @@ def test_only_the_changed_rule_and_a_stray_one_go(sandbox):
     assert after.pop(8080) and after == {key: before[key] for key in (22, 25, "IPv4", "IPv6")}
 
 
+@pytest.mark.fixes
 def test_a_refused_rule_costs_no_other(sandbox):
     stack, group_id, before = create(sandbox, firewall(tcp(22)))
     assert "port_range" in s.fail_update(stack, firewall(tcp(80, port_range_max=79)))
     assert rules_of(sandbox, group_id) == before
 
 
+@pytest.mark.fixes
 @pytest.mark.parametrize("kind", ["Neutron", "EC2"])
 def test_a_group_that_cannot_be_deleted_keeps_its_rules(cloud, sandbox, networks, kind):
     stack, group_id, before = create(sandbox, firewall(tcp(22)) if kind == "Neutron" else ec2_group(22))
@@ -78,40 +81,103 @@ def ec2_group(*ports, **separate):
     return template
 
 
+@pytest.mark.fixes
 def test_an_ec2_group_keeps_another_resources_rule(sandbox):
     stack, group_id, before = create(sandbox, ec2_group(22, 80, extra=tcp(25)))
     stack.update(ec2_group(22, 8080, extra=tcp(25)))
     after = rules_of(sandbox, group_id)
-    assert after.pop(8080) and after == {key: before[key] for key in (22, 25)}
+    assert after.pop(8080) and after == {key: before[key] for key in (22, 25, "IPv4", "IPv6")}
 
 
-def test_a_rule_that_is_listed_twice_and_a_separate_twin(sandbox):
-    stack, group_id, before = create(sandbox, firewall(tcp(22), tcp(22, protocol="6"), tcp(80), twin=tcp(80)))
+@pytest.mark.fixes
+def test_a_rule_that_is_listed_twice(sandbox):
+    stack, group_id, before = create(sandbox, firewall(tcp(22), tcp(22, protocol="6"), tcp(80)))
     assert set(before) == {22, 80, "IPv4", "IPv6"}
     stack.update(firewall(tcp(22), tcp(80), tcp(443), tcp(443)))
     after = rules_of(sandbox, group_id)
     assert after.pop(443) and after == before
 
 
-@pytest.mark.convergence
-def test_a_rule_is_respelt_renamed_and_moved_into_its_group_and_out(sandbox):
+def test_a_rule_is_renamed_and_moved_into_its_group_and_out(sandbox):
     stack, group_id, before = create(sandbox, firewall(extra=tcp(22)))
-    respelt = tcp(22, remote_ip_prefix="0.0.0.0/0")
-    late = firewall(other=respelt)
-    late["resources"].update(slow=t.delay(), other={**late["resources"]["other"], "depends_on": "slow"})
-    for template in (firewall(extra=respelt), late, firewall(tcp(22)), firewall(extra=tcp(22))):
+    deleted_last = firewall(other=tcp(22))
+    deleted_last["resources"]["user"] = t.resource("OS::Heat::None", "other")
+    moved_in = firewall(tcp(22))
+    moved_in["resources"]["user"] = t.resource("OS::Heat::None", "firewall")
+    for template in (deleted_last, moved_in, firewall(extra=tcp(22))):
         stack.update(template)
-        assert rules_of(sandbox, group_id) == before
+        assert set(rules_of(sandbox, group_id)) == set(before)
     stack.update(firewall())
     assert 22 not in rules_of(sandbox, group_id)
 
 
+def add_by_hand(sandbox, group_id, port):
+    rule = {"security_group_id": group_id, "direction": "ingress", **tcp(port)}
+    sandbox.neutron("POST", "/security-group-rules", {"security_group_rule": rule})
+
+
+@pytest.mark.regression
+@pytest.mark.quick
+def test_a_revoked_rule_is_closed_although_the_groups_lookup_fails_once(cloud, sandbox):
+    stack, group_id, _ = create(sandbox, firewall(tcp(22), tcp(80)))
+    with faults.failing(cloud, f"neutron GET .*/security-groups/{group_id}", times=1, sandbox=sandbox):
+        stack.update(firewall(tcp(80)))
+    assert set(rules_of(sandbox, group_id)) == {80, "IPv4", "IPv6"}
+
+
+@pytest.mark.regression
+@pytest.mark.parametrize("way", ["back", "rollback"])
+@pytest.mark.parametrize("kind", ["Neutron", "EC2"])
+def test_an_abandoned_rule_is_closed_and_one_made_by_hand_stays(cloud, sandbox, kind, way):
+    def template(port):
+        return firewall(tcp(port)) if kind == "Neutron" else ec2_group(port)
+
+    stack, group_id, _ = create(sandbox, template(22))
+    add_by_hand(sandbox, group_id, 23)
+    with faults.failing(cloud, "neutron DELETE .*/security-group-rules/", times=1, sandbox=sandbox):
+        if way == "back":
+            assert "503" in s.fail_update(stack, template(80))
+            stack.update(template(22))
+        else:
+            s.roll_back(stack, template(80))
+    assert set(rules_of(sandbox, group_id)) == {22, 23, "IPv4", "IPv6"}
+
+
+@pytest.mark.regression
+def test_a_rule_made_by_hand_in_an_external_group_outlives_the_stack(sandbox):
+    _, group_id, _ = create(sandbox, firewall())
+    add_by_hand(sandbox, group_id, 22)
+    before = rules_of(sandbox, group_id)
+    template = firewall(extra=tcp(22))
+    template["resources"]["firewall"] = {"type": "OS::Neutron::SecurityGroup", "external_id": group_id}
+    stack = sandbox.start(template)
+    reason = stack.settle()["stack_status_reason"]
+    stack.delete()
+    assert rules_of(sandbox, group_id) == before and "already exists" in reason
+
+
+@pytest.mark.regression
+def test_a_rule_with_external_id_does_not_keep_a_revoked_rule_open(sandbox):
+    stack, group_id, before = create(sandbox, firewall(tcp(22), extra=tcp(25)))
+    rules = {
+        f"rule{port}": {"type": "OS::Neutron::SecurityGroupRule", "external_id": before[port]} for port in (22, 25)
+    }
+    sandbox.create(t.hot(**rules))
+    stack.update(firewall())
+    assert set(rules_of(sandbox, group_id)) == {"IPv4", "IPv6"}
+
+
+@pytest.mark.slow
 @pytest.mark.convergence
-def test_a_rollback_of_a_rules_replacement_keeps_it(sandbox):
-    stack, group_id, before = create(sandbox, firewall(extra=tcp(22)))
-    template = firewall(extra=tcp(22, protocol="6"))
-    template["resources"]["failure"] = t.resource("OS::Heat::TestResource", "extra", fail=True)
-    stack.start_update(template, disable_rollback=False)
-    s.eventually(lambda: stack.show()["stack_status"] == "ROLLBACK_COMPLETE")
-    events = sandbox.heat("GET", stack.path + "/events")["events"]
-    assert "failure" in {each["resource_name"] for each in events} and rules_of(sandbox, group_id) == before
+def test_the_rules_that_release_1_1_0_shared_go_with_the_last_that_wants_them(cloud, sandbox):
+    with running_commit(cloud, "e28ede6") as released:
+        shared = firewall(tcp(22), twin=tcp(22), one=tcp(25), other=tcp(25))
+        stack = s.through(sandbox, released.sandbox().create(shared))
+    sandbox.stacks.append(stack)
+    group_id = stack.ids()["firewall"]
+    before = rules_of(sandbox, group_id)
+    stack.update()
+    stack.update(firewall(tcp(22), other=tcp(25)))
+    assert rules_of(sandbox, group_id) == before
+    stack.update(firewall())
+    assert set(rules_of(sandbox, group_id)) == {"IPv4", "IPv6"}

@@ -4,6 +4,7 @@
 import pytest
 
 from heat_fixes.probes import templates as t
+from tests.cloud.cloud import FLAVOR, IMAGE
 from tests.functional import support as s
 
 
@@ -114,3 +115,38 @@ def test_a_server_waits_for_the_trunk_on_its_port_and_is_deleted_first(sandbox, 
     steps = [(event["resource_name"], event["resource_status"]) for event in events]
     assert steps.index(("trunk", "CREATE_COMPLETE")) < steps.index(("server", "CREATE_IN_PROGRESS"))
     assert steps.index(("server", "DELETE_COMPLETE")) < steps.index(("trunk", "DELETE_IN_PROGRESS"))
+
+
+def with_a_second_subnet(name):
+    second = t.neutron("Subnet", network=t.ref("net"), cidr="198.18.8.0/24", enable_dhcp=False)
+    ports = t.group("OS::Neutron::Port", network=t.ref("net"), fixed_ips=[{"subnet": t.ref("subnet")}])
+    return {"template": t.hot(parameters={"count": 1}, ports=ports, **{name: second}, **t.private_network())}
+
+
+def with_a_nested_subnet(name):
+    top = with_a_second_subnet("second")["template"]
+    second = top["resources"].pop("second")
+    second["properties"]["network"] = t.param("network")
+    top["resources"][name] = t.resource("second.yaml", network=t.ref("net"))
+    return {"template": top, "files": t.files(second=t.hot(parameters={"network": ""}, second=second))}
+
+
+def with_a_trunk(name):
+    """Open vSwitch lets a trunk come and go only while its port is unbound, so this group has no server yet."""
+    servers = t.group("OS::Nova::Server", image=IMAGE, flavor=FLAVOR, networks=[{"port": t.ref("port")}])
+    resources = {
+        "port": t.neutron("Port", "subnet", network=t.ref("net")),
+        name: t.neutron("Trunk", port=t.ref("port")),
+    }
+    return {"template": t.hot(parameters={"count": 0}, servers=servers, **resources, **t.private_network())}
+
+
+@pytest.mark.regression
+@pytest.mark.parametrize("request_for", [with_a_second_subnet, with_a_nested_subnet, with_a_trunk])
+def test_what_a_group_waits_for_can_be_renamed_as_on_stock_heat(sandbox, request_for):
+    stack = sandbox.create(**request_for("old"))
+    # Stock Heat races the creation of the new one with the deletion of the old, and may take a second try.
+    if stack.start_update(**request_for("new")).settle()["stack_status"] != "UPDATE_COMPLETE":
+        s.wait_for_workers(stack)
+        stack.update()
+    assert "new" in stack.ids() and "old" not in stack.ids()

@@ -39,7 +39,7 @@ def test_an_association_whose_update_failed_can_go_back(sandbox, networks):
     stack = sandbox.create(template)
     nowhere = t.neutron("FloatingIPAssociation", floatingip_id=stack.ids()["port"], port_id=t.ref("port"))
     assert "could not be found" in s.fail_update(stack, t.hot(link=nowhere, **base(networks)))
-    assert s.listed(stack.dry_run(template))["link"] == "replaced"
+    assert s.listed(stack.dry_run(template))["link"] == "updated"
     assert leads_to(stack.update(template), "one") == "port"
 
 
@@ -93,3 +93,25 @@ def test_a_server_and_the_other_kinds_of_association_leave_what_has_moved(sandbo
     assert leads_to(stack.update(template(by_nova=by_nova)), "two") == "port"
     assert leads_to(stack.update(template(by_ec2=by_ec2)), "two") == "other"
     assert leads_to(stack.update(template(link=link("two", "port"))), "two") == "port"
+
+
+@pytest.mark.regression
+def test_a_renamed_ec2_association_that_gives_an_address_keeps_it(sandbox, networks):
+    def template(**links):
+        return t.hot(server=s.server(), user=t.resource("OS::Heat::None", list(links)), **links, **base(networks))
+
+    stack = sandbox.create(template())
+    address = sandbox.neutron("GET", "/floatingips/" + stack.ids()["one"])["floatingip"]["floating_ip_address"]
+    association = t.resource("AWS::EC2::EIPAssociation", EIP=address, InstanceId=t.ref("server"))
+    stack.update(template(old=association))
+    assert leads_to(stack.update(template(new=association)), "one") == "port"
+
+
+@pytest.mark.regression
+@pytest.mark.convergence
+def test_going_back_returns_a_floating_ip_to_the_association_that_it_was_taken_from(sandbox, networks):
+    before = t.hot(old=link("one", "port"), user=t.resource("OS::Heat::None", "old"), **base(networks))
+    stack = sandbox.create(before)
+    others = {"failure": s.failure("new"), "user": t.resource("OS::Heat::None", "failure"), **base(networks)}
+    s.fail_update(stack, t.hot(new=link("one", "other"), **others))
+    assert leads_to(stack.update(before), "one") == "port"

@@ -29,14 +29,14 @@ def files(host, zone="nova", **more):
     return t.files(host=t.hot(parameters=parameters, server=server, **others))
 
 
-def template(networks, name="host", **more):
+def template(networks, name="host", marked=dict, **more):
     router = t.router()
     router["router"]["properties"]["external_gateway_info"]["network"] = networks["external"]
     wiring = {"network": t.ref("net"), **{each: t.ref(each) for each in ("subnet", "reserved", "outer")}}
     return t.hot(
         reserved=t.neutron("FloatingIP", floating_network=networks["external"]),
         outer=t.neutron("Port", "subnet", network=t.ref("net"), fixed_ips=[{"ip_address": "198.18.0.60"}]),
-        **{name: t.resource("host.yaml", "interface", **wiring)},
+        **{name: marked(t.resource("host.yaml", "interface", **wiring))},
         **t.private_network(),
         **router,
         **more,
@@ -99,7 +99,7 @@ def test_a_renamed_stack_is_rolled_back_after_its_successor_is_up(sandbox, netwo
     stack = sandbox.create(template(networks, user=user_of("host")), files=files(host))
     server = stack.ids()["host/server"]
     before = wiring(stack, server)
-    s.roll_back(stack, template(networks, "heir", user=user_of("heir", fail=True)))
+    s.roll_back(stack, template(networks, "heir", s.consenting, user=user_of("heir", fail=True)))
     assert stack.ids()["host/server"] == server and wiring(stack, server) == before
     assert stack.update().ids()["host/server"] == server and wiring(stack, server) == before
 
@@ -149,7 +149,9 @@ def test_a_rollback_that_overtakes_the_deletion_of_the_lenders(sandbox):
 
     def ports(prefix, **more):
         pinned = {
-            f"{prefix}{number}": t.neutron("Port", "subnet", network=t.ref("net"), fixed_ips=[{"ip_address": address}])
+            f"{prefix}{number}": s.consenting(
+                t.neutron("Port", "subnet", network=t.ref("net"), fixed_ips=[{"ip_address": address}])
+            )
             for number, address in enumerate(addresses)
         }
         return t.hot(user=user_of(list(pinned)), **pinned, **t.private_network(), **more)

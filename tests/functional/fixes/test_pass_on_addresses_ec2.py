@@ -65,5 +65,5 @@ def test_a_server_keeps_its_port_when_the_instance_fails(sandbox):
 def test_a_rollback_after_the_successor_is_up(sandbox, old, new, others):
     stack = sandbox.create(template(host=old, user=user_of("host"), **others))
     host = stack.ids()["host"]
-    s.roll_back(stack, template(heir=new, user=user_of("heir", fail=True), **others))
+    s.roll_back(stack, template(heir=s.consenting(new), user=user_of("heir", fail=True), **others))
     assert holder_of_the_address(stack) == stack.ids()["host"] == host

@@ -4,6 +4,7 @@
 import pytest
 
 from heat_fixes.probes import templates as t
+from tests.cloud import faults
 from tests.functional import support as s
 
 pytestmark = pytest.mark.backport
@@ -30,9 +31,46 @@ def test_a_server_that_cannot_be_deleted_keeps_its_port(sandbox):
     stack = sandbox.create(template({}))
     server = stack.ids()["server"]
     ports = s.attached_ports(sandbox, server)
-    s.nova(sandbox, "POST", f"/servers/{server}/action", {"lock": None})
-    try:
+    with s.locked(sandbox, server):
         assert "locked" in s.fail_update(stack, t.hot(**t.private_network()))
         assert ports and s.attached_ports(sandbox, server) == ports
-    finally:
-        s.nova(sandbox, "POST", f"/servers/{server}/action", {"unlock": None})
+
+
+def only_port(stack):
+    (port,) = stack.sandbox.neutron("GET", "/ports", network_id=stack.ids()["net"])["ports"]
+    assert s.attached_ports(stack.sandbox, stack.ids()["server"]) == {port["id"]}
+    return port
+
+
+@pytest.mark.regression
+@pytest.mark.parametrize("way", ["back", "rollback"])
+@pytest.mark.parametrize("extras", [{}, {"mac_address": "fa:16:3e:00:00:5b"}], ids=["ip", "mac"])
+def test_the_new_port_for_a_pinned_address_is_refused(sandbox, extras, way):
+    def pinned(**more):
+        return template({"fixed_ip": "198.18.0.7", "port_extra_properties": {**extras, **more}})
+
+    stack = sandbox.create(pinned())
+    before = only_port(stack)
+    refused = pinned(value_specs={"nonsense": 1})
+    refused["resources"]["server"]["properties"]["networks"][0]["tag"] = "new"
+    if way == "back":
+        assert "nonsense" in s.fail_update(stack, refused)
+        stack.update(pinned())
+    else:
+        s.roll_back(stack, refused)
+    after = only_port(stack)
+    assert after["fixed_ips"] == before["fixed_ips"] and (not extras or after["mac_address"] == before["mac_address"])
+
+
+@pytest.mark.regression
+def test_going_back_repairs_the_networks_and_leaves_an_interface_that_was_attached_by_hand(cloud, sandbox):
+    stack = sandbox.create(template({"fixed_ip": "198.18.0.7"}))
+    ids = stack.ids()
+    path = f"/servers/{ids['server']}/os-interface"
+    by_hand = s.nova(sandbox, "POST", path, {"interfaceAttachment": {"net_id": ids["net"]}})["interfaceAttachment"]
+    with faults.failing(cloud, "nova POST .*/os-interface", times=1, after=True, sandbox=sandbox):
+        s.fail_update(stack, template({"fixed_ip": "198.18.0.8"}))
+    stack.update(template({"fixed_ip": "198.18.0.7"}))
+    ports = {port["id"]: port for port in sandbox.neutron("GET", "/ports", network_id=ids["net"])["ports"]}
+    assert s.attached_ports(sandbox, ids["server"]) == set(ports) and ports.pop(by_hand["port_id"])
+    assert [port["fixed_ips"][0]["ip_address"] for port in ports.values()] == ["198.18.0.7"]

@@ -10,6 +10,7 @@ import pytest
 from heat_fixes.probes import Sandbox
 from heat_fixes.probes import templates as t
 from heat_fixes.probes.sandbox import CloudRefused
+from tests.cloud import faults
 from tests.functional import support as s
 
 PUBLIC_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIEiwnBdlYzKkpvdEGD8GEa2mwlQuTQY2rEbFmDzSYxhB"
@@ -333,8 +334,9 @@ def test_a_server_leaves_a_deleted_image_whose_successor_resembles_the_servers_n
 def test_a_rename_while_neutron_will_not_answer_replaces_nothing(cloud, sandbox, name):
     stack = sandbox.create(s.named_port(name))
     ids = stack.ids()
-    with cloud.outage("neutron", rf"GET .*/ports\?device_id={ids['port']}"):
-        assert stack.update(parameters={"name": name + "-new"}).ids() == ids
+    with faults.failing(cloud, rf"neutron GET .*/ports\?device_id={ids['port']}"):
+        assert "503" in s.fail_update(stack, parameters={"name": name + "-new"})
+    assert stack.ids() == ids and stack.update().ids() == ids
 
 
 @pytest.mark.fixes
@@ -350,3 +352,46 @@ def test_a_rename_that_also_goes_over_to_get_resource_replaces_nothing(sandbox, 
     stack = sandbox.create(s.named_port(name))
     by_reference = t.hot(port=t.neutron("Port", network=t.ref("net")), **t.private_network(name=name + "-new"))
     assert stack.ids() == stack.update(by_reference).ids()
+
+
+@pytest.mark.regression
+def test_a_key_pair_that_a_server_names_can_be_renamed_as_on_stock_heat(sandbox, networks, name):
+    def template(resource):
+        key = t.resource("OS::Nova::KeyPair", name=name, public_key="ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI" + "A" * 43)
+        return t.hot(server=s.server(key_name=name, networks=[{"network": networks["network"]}]), **{resource: key})
+
+    assert "new" in sandbox.create(template("old")).update(template("new")).ids()
+
+
+@pytest.mark.regression
+@pytest.mark.parametrize("kind", ["ExtraRoute", "ExtraRouteSet"])
+def test_a_route_that_names_its_router_is_deleted(sandbox, name, kind):
+    route = {"destination": "203.0.113.0/24", "nexthop": "198.18.0.50"}
+    properties = {"router_id": name, **route} if kind == "ExtraRoute" else {"router": name, "routes": [route]}
+    interface = t.neutron("RouterInterface", router=t.ref("router"), subnet=t.ref("subnet"))
+    others = {"interface": interface, **t.private_network()}
+    routed = t.hot(router=t.neutron("Router", name=name), route=t.neutron(kind, "interface", **properties), **others)
+    stack = sandbox.create(routed)
+    path = "/routers/" + stack.ids()["router"]
+    # The router is renamed, so that the name leads nowhere by the time that the route goes.
+    sandbox.neutron("PUT", path, {"router": {"name": "other"}})
+    stack.update(t.hot(router=t.neutron("Router", name=name), **others))
+    left = sandbox.neutron("GET", path)["router"]["routes"]
+    sandbox.neutron("PUT", path, {"router": {"name": name, "routes": []}})
+    assert left == []
+    stack.update(routed).delete()
+
+
+@pytest.mark.regression
+@pytest.mark.octavia
+def test_a_port_and_a_balancer_mean_the_same_subnet(sandbox, name):
+    def network():
+        resources = t.private_network()
+        resources["subnet"]["properties"]["name"] = name
+        return resources
+
+    sandbox.create(t.hot(**network()))
+    port = t.neutron("Port", network=t.ref("net"), fixed_ips=[{"subnet": name}])
+    ids = sandbox.create(t.hot(port=port, balancer=t.octavia("LoadBalancer", vip_subnet=name), **network())).ids()
+    balancer = s.octavia(sandbox, "GET", "/loadbalancers/" + ids["balancer"])["loadbalancer"]
+    assert balancer["vip_subnet_id"] == s.show_port(sandbox, ids["port"])["fixed_ips"][0]["subnet_id"] == ids["subnet"]

@@ -88,3 +88,18 @@ def test_observing_each_type_writes_nothing_and_drift_is_still_repaired(request,
     with sandbox_on(heat, "admin") as admin:
         stack = admin.create(t.hot(**of_an_admin()))
         assert {row["resource_status"] for row in stack.update().resources().values()} == {"CREATE_COMPLETE"}
+
+
+@pytest.mark.regression
+def test_what_somebody_put_into_an_unset_list_goes_as_on_stock_heat(sandbox, networks):
+    group = sandbox.create(t.hot(group=t.neutron("SecurityGroup"))).ids()["group"]
+    stack = sandbox.create(t.hot(port=t.neutron("Port", network=networks["network"])))
+    before = s.show_port(sandbox, stack.ids()["port"])
+    meddling = {
+        "security_groups": [group, *before["security_groups"]],
+        "allowed_address_pairs": [{"ip_address": "0.0.0.0/0"}],
+    }
+    sandbox.neutron("PUT", "/ports/" + before["id"], {"port": meddling})
+    after = s.show_port(sandbox, stack.update(converge=True).ids()["port"])
+    for key in (*meddling, "fixed_ips", "id"):
+        assert after[key] == before[key]

@@ -3,8 +3,6 @@
 
 import pytest
 
-from heat_fixes.probes import templates as t
-
 
 @pytest.mark.parametrize(
     "cidr, change, ranges",
@@ -19,9 +17,12 @@ from heat_fixes.probes import templates as t
         ("10.0.0.0/24", {"allocation_pools": []}, []),
     ],
 )
-def test_pools(bench, cidr, change, ranges):
-    bench.neutron.show_subnet.return_value = {"subnet": {"cidr": cidr, "gateway_ip": "10.0.0.1"}}
-    subnet = bench.create(t.hot(subnet=t.neutron("Subnet", network="network", cidr=cidr)))["subnet"]
+def test_pools(carry, cidr, change, ranges):
+    from heat_fixes import stand_ins
+
+    carry("default_pools")
+    subnet = stand_ins.resource("OS::Neutron::Subnet", network="network", cidr=cidr)
+    subnet.client().show_subnet.return_value = {"subnet": {"cidr": cidr, "gateway_ip": "10.0.0.1"}}
     subnet.handle_update(subnet.t, None, dict(change))
-    sent = bench.neutron.update_subnet.call_args[0][1]["subnet"]["allocation_pools"]
+    sent = subnet.client().update_subnet.call_args[0][1]["subnet"]["allocation_pools"]
     assert [f"{each['start']}-{each['end']}" for each in sent] == ranges

@@ -57,12 +57,37 @@ def test_a_changed_port_is_replaced(bench):
     assert not is_kept(bench, bench.in_update(bench.find(group(bench), "group/0/port"), changed))
 
 
-def test_a_port_is_kept_if_neutron_does_not_answer_or_the_fix_stumbles(bench, swallowed):
+@pytest.mark.parametrize("is_unhealthy", [False, True])
+def test_the_port_fails_with_neutrons_reason_if_that_does_not_answer(bench, is_unhealthy):
+    from heat.common import exception
+    from neutronclient.common import exceptions
+
     port = bench.in_update(bench.find(group(bench), "group/0/port"))
-    bench.neutron.show_port.side_effect = OSError
-    assert is_kept(bench, port) and bench.neutron.show_port.call_count == 3 and not swallowed
-    bench.neutron.show_port.side_effect = lambda _: {"port": {}}
-    assert is_kept(bench, port) and "keeping the port after KeyError" in str(swallowed.pop())
+    port._calling_engine_id = "engine"
+    if is_unhealthy:
+        port.state_set(port.CHECK, port.FAILED)
+    outage = exceptions.ServiceUnavailable("Neutron is away")
+    with mock.patch("heat_fixes.fixes.keep_group_ports.decision._look_up_names", side_effect=outage):
+        with pytest.raises(exception.ResourceFailure, match="Neutron is away"):
+            bench.needs_update(port)
+    assert port.state == (port.CHECK if is_unhealthy else port.UPDATE, port.FAILED)
+
+
+@pytest.mark.parametrize(
+    "live, changes",
+    [
+        ({"security_groups": ["default"], "allowed_address_pairs": []}, None),
+        ({"security_groups": ["default", "other"]}, {"security_groups": ["default"]}),
+        ({"security_groups": [], "port_security_enabled": False}, None),
+        ({"allowed_address_pairs": [{"ip_address": "10.0.0.9"}]}, {"allowed_address_pairs": []}),
+        ({"admin_state_up": False, "name": "unset in the template"}, {"admin_state_up": True}),
+    ],
+)
+def test_a_kept_port_is_repaired(bench, live, changes):
+    in_neutron(bench, project_id=bench.context.project_id, device_owner="", mac_address="02:00:00:00:00:01", **live)
+    bench.neutron.list_security_groups.return_value = {"security_groups": [{"id": "default", "name": "default"}]}
+    assert is_kept(bench, bench.in_update(bench.find(group(bench), "group/0/port")))
+    assert [call[0][1]["port"] for call in bench.neutron.update_port.call_args_list] == ([changes] if changes else [])
 
 
 def test_a_stripped_port_gets_its_addresses_back_but_not_in_a_dry_run(bench):
@@ -99,10 +124,9 @@ def test_a_detached_port_is_attached_again(bench):
     top = group(bench, server=SERVER)
     live, server = in_neutron(bench), bench.find(top, "group/0/server")
     in_nova(bench, "ACTIVE")
-    bench.nova.servers.get.return_value.interface_attach.side_effect = lambda *_: live.update(
-        device_id=server.resource_id
-    )
-    assert is_kept(bench, bench.in_update(bench.find(top, "group/0/port")))
+    bench.nova.servers.interface_attach.side_effect = lambda *_: live.update(device_id=server.resource_id)
+    with mock.patch("heat.engine.clients.os.nova.NovaClientPlugin.check_interface_attach"):
+        assert is_kept(bench, bench.in_update(bench.find(top, "group/0/port")))
     assert live["device_id"] == server.resource_id
 
 
@@ -115,12 +139,10 @@ def test_a_new_server_takes_the_port_only_from_one_that_goes(bench, old_server_s
     in_neutron(bench, device_id=old.resource_id)
     source = t.hot(port=PORT, heir=SERVER, **({"server": SERVER} if old_server_stays else {}))
     heir = bench.in_update(bench.find(top, "group/0/heir"), source)
-    with mock.patch.multiple(
-        nova.NovaClientPlugin, interface_detach=mock.DEFAULT, check_interface_detach=mock.DEFAULT
-    ) as calls:
+    with mock.patch.object(nova.NovaClientPlugin, "check_interface_detach"):
         with mock.patch.object(heir.stock_class, "handle_update"):
             heir.handle_update(None, None, {"networks": [{"port": port.resource_id}]})
-    assert calls["interface_detach"].call_args_list == [mock.call(old.resource_id, port.resource_id)] * (
+    assert bench.nova.servers.interface_detach.call_args_list == [mock.call(old.resource_id, port.resource_id)] * (
         not old_server_stays
     )
 
@@ -167,3 +189,12 @@ def test_the_broken_go_first_in_heats_order_then_the_added_then_the_old(bench, m
     inspector = mock.Mock(_member_data=None, _context=bench.context, _identity={"stack_id": stack_id})
     counted = failed_members.count_sound_members(lambda _: members, inspector)
     assert [each["resource_name"] for each in counted] == ["broken", "cut short", "added", "spared", "untouched"]
+
+
+def test_a_neutron_without_routers_lets_a_port_be_replaced(bench):
+    from neutronclient.common import exceptions
+
+    in_neutron(bench)
+    bench.neutron.list_floatingips.side_effect = exceptions.NotFound()
+    bench.in_update(bench.find(group(bench), "group/0/port")).prepare_for_replace()
+    assert bench.neutron.update_port.call_args[0][1] == {"port": {"fixed_ips": []}}

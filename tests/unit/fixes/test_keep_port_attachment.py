@@ -39,7 +39,6 @@ def live_port(port_id, network="network"):
         ([live_port("one")], [None]),
         ([live_port("stray", "other"), live_port("one")], ["one", "stray"]),
         ([], []),
-        (OSError, [None]),
     ],
 )
 def test_a_servers_networks_are_compared_with_its_ports(bench, ports, seen):
@@ -47,7 +46,7 @@ def test_a_servers_networks_are_compared_with_its_ports(bench, ports, seen):
     server = bench.create(t.hot(server=t.resource("OS::Nova::Server", image="i", flavor="f", networks=networks)))[
         "server"
     ]
-    bench.neutron.list_ports.side_effect = ports if ports is OSError else lambda **_: {"ports": ports}
+    bench.neutron.list_ports.return_value = {"ports": ports}
     misread = {"networks": [{"port": "one"}, {"port": "one"}]}
     assert [each["port"] for each in observed(server, misread)["networks"]] == seen
 

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 """Which rules are created and deleted, and in which order."""
 
-import uuid
-
 import pytest
 
 from heat_fixes.probes import templates as t
@@ -26,7 +24,14 @@ def create(bench, *listed):
     stack = bench.create(t.hot(group=t.neutron("SecurityGroup", rules=list(listed)), extra=extra))
     live = [*DEFAULTS, tcp(22, id="22"), tcp(23, id="stray"), tcp(25, id=stack["extra"].resource_id)]
     bench.neutron.show_security_group.return_value = {"security_group": {"security_group_rules": live}}
+    bench.neutron.show_security_group_rule.return_value = {
+        "security_group_rule": {**live[-1], "security_group_id": stack["group"].resource_id}
+    }
     return stack
+
+
+def update(group, *listed, differs=True):
+    group.handle_update(group.t.freeze(properties={"rules": list(listed)}), None, {"rules": listed} if differs else {})
 
 
 def writes(bench):
@@ -41,7 +46,7 @@ def test_an_update_creates_first_and_deletes_only_the_stray(bench, is_over_quota
 
     group = create(bench, tcp(22))["group"]
     bench.neutron.create_security_group_rule.side_effect = [exceptions.OverQuotaClient()] * is_over_quota + [None]
-    group.handle_update(group.t, None, {"rules": [tcp(22, protocol="6", remote_ip_prefix="0.0.0.0/0"), tcp(80)]})
+    update(group, tcp(22, protocol="6", remote_ip_prefix="0.0.0.0/0"), tcp(80))
     assert writes(bench) == order
     bench.neutron.delete_security_group_rule.assert_called_once_with("stray")
 
@@ -59,17 +64,14 @@ def test_a_rule_that_its_group_lists_outlives_its_resource(bench, listed, is_del
     assert bench.neutron.delete_security_group_rule.called is is_deleted
 
 
-@pytest.mark.parametrize("is_of_another_stack", [False, True])
-def test_a_twin_is_shared_only_within_a_top_stack(bench, is_of_another_stack):
+def test_after_a_failure_only_what_was_attempted_is_deleted(bench):
     from neutronclient.common import exceptions
 
-    rule = create(bench)["extra"]
-    twin = create(bench)["extra"].resource_id if is_of_another_stack else str(uuid.uuid4())
-    bench.neutron.create_security_group_rule.side_effect = exceptions.Conflict(f"It exists. Rule id is {twin}.")
-    bench.neutron.show_security_group.return_value = {"security_group": {"security_group_rules": [{"id": twin}]}}
-    if is_of_another_stack:
-        with pytest.raises(exceptions.Conflict):
-            rule.handle_create()
-    else:
-        rule.handle_create()
-    assert (rule.resource_id == twin) is not is_of_another_stack
+    group = bench.in_update(create(bench, tcp(22))["group"])
+    bench.neutron.delete_security_group_rule.side_effect = [exceptions.ServiceUnavailable(), None]
+    with pytest.raises(exceptions.ServiceUnavailable):
+        update(group, tcp(80))
+    bench.neutron.show_security_group()["security_group"]["security_group_rules"].append(tcp(80, id="80"))
+    assert bench.needs_update(group)
+    update(group, tcp(22), differs=False)
+    assert [call[0] for call in bench.neutron.delete_security_group_rule.call_args_list][1:] == [("80",)]

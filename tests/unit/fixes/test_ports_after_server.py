@@ -41,11 +41,28 @@ def test_it_goes_at_once_if_a_broken_server_is_to_be_replaced(server):
     assert steps(server)[-1:] == ["delete_port"]
 
 
-def test_it_is_detached_and_deleted_before_another_takes_its_address(server):
+def test_it_is_stripped_before_another_takes_its_address(server):
+    live = {"id": "port", "device_id": "server", "fixed_ips": [{"ip_address": "2001:db8::a"}]}
+    server.client().show_port.return_value = {"port": live}
     old = [{"port": None, "network": "net", "subnet": "subnet", "fixed_ip": "2001:db8::a"}]
     new = [{"network": "net", "subnet": "subnet", "fixed_ip": "2001:DB8:0::A", "tag": "new"}]
     interface = mock.Mock(
         port_id="port", net_id="net", fixed_ips=[{"ip_address": "2001:db8::a", "subnet_id": "subnet"}]
     )
     server._calculate_remove_ports(old, new, [interface])
-    assert steps(server) == ["interface_detach", "delete_port"]
+    # Before Heat 27, Heat itself has deleted it by then.
+    if steps(server) != ["interface_detach", "delete_port"]:
+        server.client().update_port.assert_called_once_with("port", {"port": {"fixed_ips": []}})
+
+
+def test_after_a_failure_each_port_stands_for_the_entry_that_it_came_with(registry):
+    from heat_fixes.fixes.ports_after_server import comparison
+
+    stored = [{"network": "a", "tag": "old"}, {"network": "b"}]
+    attempts = [{"networks": [{"network": "a", "tag": "new"}, {"network": "c"}], "had": ["gone", "kept", "by hand"]}]
+    networks = {"added": "a", "kept": "b", "by hand": "c"}
+    ports = [{"id": port_id, "network_id": network} for port_id, network in networks.items()]
+    assert comparison.entries_with_ports(stored, attempts, ports) == {
+        "kept": {"network": "b", "port": "kept"},
+        "added": {"network": "a", "tag": "new", "port": "added"},
+    }

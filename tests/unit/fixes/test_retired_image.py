@@ -6,8 +6,9 @@ import pytest
 from heat_fixes.probes import templates as t
 
 
-def server(image):
-    return t.hot(server=t.resource("OS::Nova::Server", image=image, flavor="flavor"))
+def server(image="gone", script="one", **more):
+    properties = {"image": image, "flavor": "flavor", "user_data": t.ref("script"), **more}
+    return t.hot(script=t.resource("OS::Heat::None", text=script), server=t.resource("OS::Nova::Server", **properties))
 
 
 @pytest.fixture
@@ -23,11 +24,22 @@ def stack(bench, monkeypatch):
     return stack
 
 
-@pytest.mark.parametrize("image, is_refused", [("gone", False), ("typo", True)])
-def test_only_an_unchanged_image_passes_validation(bench, stack, image, is_refused):
+@pytest.mark.parametrize(
+    "changes, is_refused",
+    [
+        ({}, False),
+        ({"name": "renamed"}, False),
+        ({"user_data": "new", "user_data_update_policy": "IGNORE"}, False),
+        ({"image": "typo"}, True),
+        ({"user_data": "new"}, True),
+        ({"availability_zone": "other"}, True),
+        ({"script": "two"}, True),
+    ],
+)
+def test_only_an_unchanged_image_of_a_server_that_stays_passes_validation(bench, stack, changes, is_refused):
     from heat.common import exception
 
-    copy = type(stack)(bench.context, stack.name, bench.template(server(image)))
+    copy = type(stack)(bench.context, stack.name, bench.template(server(**changes)))
     copy.parameters.set_stack_id(stack.identifier())
     try:
         copy["server"].validate()

@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
 """A name is ordered, validated and translated."""
 
+import contextlib
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import pytest
@@ -69,3 +72,33 @@ def test_a_rename_is_no_change_and_a_replacement_is_one(bench, is_replaced):
         stack.defn._resource_data[new] = node_data.NodeData(0, new, "", "new-id", {}, "CREATE", "COMPLETE")
     after, before = port._prepare_update_props(stack.defn.resource_definition("port"), port.frozen_definition())
     assert (before["network"], after["network"]) == (old, "new-id" if is_replaced else old)
+
+
+def test_each_type_that_reads_a_name_to_be_deleted_gets_its_id(registry):
+    from heat_fixes import stand_ins, stock
+    from heat_fixes.fixes.same_stack_names import READ_NAMES_TO_DELETE
+    from heat_fixes.helpers.references import REFERENCES
+
+    readers = set()
+    for type_name in REFERENCES.keys() & stock.classes().keys():
+        if stock.classes()[type_name].properties_schema:  # a retired type has none
+            resource = stand_ins.resource(type_name, **({"object_type": "network"} if "RBAC" in type_name else {}))
+            resource.resource_id, resource.properties = "router:subnet_id=subnet", mock.MagicMock()
+            with contextlib.suppress(Exception):  # the mocks do not get each handler to its end
+                resource.check_delete_complete(resource.handle_delete())
+            read = {
+                call.args[0] for call in resource.properties.mock_calls if call.args and isinstance(call.args[0], str)
+            }
+            if read & {spelling[0] for reference in REFERENCES[type_name] for spelling in reference.spellings}:
+                readers.add(type_name)
+    assert "OS::Neutron::ExtraRoute" in readers and readers <= set(READ_NAMES_TO_DELETE)
+
+
+def test_one_slow_lookup_holds_up_no_other_resource(bench):
+    from heat_fixes.fixes.same_stack_names.name_history import NameHistory
+
+    port = bench.create(NAMED)["port"]
+    both_are_asking = threading.Barrier(2, timeout=60)
+    bench.neutron.list_ports.side_effect = lambda **_: {"ports": [] * both_are_asking.wait()}
+    with mock.patch.object(port, "entity", None), ThreadPoolExecutor(2) as pool:
+        assert all(pool.map(lambda _: NameHistory(port)._ids_in_use, range(2)))

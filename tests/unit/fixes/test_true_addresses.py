@@ -13,7 +13,7 @@ FLOATING_IPS = {
 }
 
 
-def server(bench, is_marked, is_read):
+def server(bench, is_marked, is_read, field="addr"):
     from heat_fixes.fixes import true_addresses
 
     def list_floatingips(port_id=None, **_):
@@ -24,7 +24,7 @@ def server(bench, is_marked, is_read):
     bench.neutron.show_network.return_value = {"network": {"name": "net"}}
     bench.neutron.list_floatingips.side_effect = list_floatingips
     bench.nova.servers.get.return_value.networks = {"net": ["10.0.0.5", "192.0.2.1"]}
-    value = {"get_attr": ["server", "addresses", "net", 0, "addr"]} if is_read else 1
+    value = {"get_attr": ["server", "addresses", "net", 0, field]} if is_read else 1
     stack = bench.create(
         t.hot(server=t.resource("OS::Nova::Server", flavor="f"), user=t.resource("OS::Heat::Value", value=value))
     )
@@ -51,3 +51,20 @@ def test_an_older_server_that_is_read_gets_only_what_was_missing(bench):
     resource = server(bench, is_marked=False, is_read=True)
     assert resource.FnGetAtt("addresses", "net", 1, "addr") == "192.0.2.2"
     assert resource.FnGetAtt("addresses", "net", 0, "port") == "port"
+
+
+@pytest.mark.parametrize("field, version", [("addr", 4), ("version", (4,))])
+def test_a_new_server_keeps_stock_heats_version_where_a_resource_reads_that(bench, field, version):
+    from heat_fixes.fixes import true_addresses
+
+    resource = server(bench, is_marked=False, is_read=True, field=field)
+    resource.data_set(true_addresses.MARK, true_addresses.KEEPS_VERSION)
+    assert resource.FnGetAtt("addresses", "net", 1, "version") == version
+
+
+def test_a_neutron_without_routers_has_no_floating_ips(bench):
+    from neutronclient.common import exceptions
+
+    resource = server(bench, is_marked=True, is_read=False)
+    bench.neutron.list_floatingips.side_effect = exceptions.NotFound()
+    assert resource.FnGetAtt("networks", NETWORK) == ["10.0.0.5"]

@@ -13,6 +13,9 @@ ADDRESS = {"subnet": "subnet", "ip_address": "10.0.0.5"}
     [
         ({}, {"security_groups": ["default"]}, False),
         ({"security_groups": []}, {"security_groups": ["default"]}, True),
+        ({}, {"security_groups": ["default", "other"]}, True),
+        ({}, {"allowed_address_pairs": [{"ip_address": "0.0.0.0/0"}]}, True),
+        ({}, {"allowed_address_pairs": [], "fixed_ips": [ADDRESS], "mac_address": "mac"}, False),
         ({}, {"admin_state_up": False}, True),
         ({"fixed_ips": [{"subnet": "subnet"}]}, {"fixed_ips": [ADDRESS]}, False),
         ({"fixed_ips": [{"subnet": "other"}]}, {"fixed_ips": [ADDRESS]}, True),
@@ -21,6 +24,7 @@ ADDRESS = {"subnet": "subnet", "ip_address": "10.0.0.5"}
     ],
 )
 def test_only_a_difference_from_what_is_set_is_drift(bench, written, live, is_drift):
+    bench.neutron.list_security_groups.return_value = {"security_groups": [{"id": "default", "name": "default"}]}
     port = bench.create(t.hot(port=t.neutron("Port", network="network", **written)))["port"]
     stored = port.frozen_definition().properties(port.properties_schema, port.context)
     port._update_properties_with_live_state(stored, live)
