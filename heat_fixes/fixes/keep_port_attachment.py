@@ -63,7 +63,7 @@ class KeepsInterfaces(resource.Resource):
         """Heat only logs an error in observing, and would complete the update with the drift still there."""
         self._error = None
         prepared = super()._prepare_update_props(after, before)
-        with failures.failing_the_update(self):
+        with failures.failing_the_update(LOG, self):
             if self._error:
                 raise self._error
         return prepared

@@ -52,13 +52,16 @@ SERVER_NETWORKS = Attempts("networks")
 class Repairable(resource.Resource):
     """The base of a mixin whose `handle_update` must run after a failure, even if no property differs."""
 
-    _is_in_doubt = False  # for handle_update, by when Heat has overwritten the state
+    # These are for handle_update, by when Heat has overwritten the state.
+    _is_in_doubt = False
+    _failed_action: str | None = None
 
     @passive
     def _needs_update(self, *args: Any, **kwargs: Any) -> bool:
         differs = super()._needs_update(*args, **kwargs)
-        has_failed = self.status == self.FAILED and self.action in (self.CREATE, self.UPDATE, self.DELETE)
-        if has_failed or any(key.startswith(PREFIX) for key in self.data()):
+        if self.status == self.FAILED and self.action in (self.CREATE, self.UPDATE, self.DELETE):
+            self._failed_action = self.action
+        if self._failed_action or any(key.startswith(PREFIX) for key in self.data()):
             self._is_in_doubt = True
         return differs or (self._is_in_doubt and is_at_rest(self))
 
@@ -75,10 +78,11 @@ def is_at_rest(subject: Resource) -> bool:
 
 
 @contextlib.contextmanager
-def failing_the_update(subject: Resource) -> Iterator[None]:
+def failing_the_update(log: FixLog, subject: Resource) -> Iterator[None]:
     """Report an error as a failure of the resource, in the steps of an update that come before Heat does so."""
     try:
-        yield
+        with _withholding_own_errors(log, subject):
+            yield
     except Exception as error:
         if not runs.is_real(subject.stack):
             raise
@@ -86,6 +90,19 @@ def failing_the_update(subject: Resource) -> Iterator[None]:
             raise exception.ResourceFailure(error, subject, subject.UPDATE) from error
         with subject._action_recorder(subject.UPDATE):
             raise
+
+
+@contextlib.contextmanager
+def _withholding_own_errors(log: FixLog, subject: Resource) -> Iterator[None]:
+    """The message of a mistake in a fix may quote a hidden parameter. Heat's own, about a template, is passed on."""
+    try:
+        yield
+    except (exception.HeatException, ValueError):
+        raise
+    except Exception as error:
+        with log.guard(subject, "failing the update"):
+            raise
+        raise exception.Error(f"{log.fix} met a {type(error).__name__}. The engine's log says where.") from None
 
 
 @contextlib.contextmanager

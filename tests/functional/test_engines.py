@@ -39,6 +39,7 @@ def fails_when_off(name):
 def test_each_fix_works_alone_and_its_neighbour_is_off(heat, own_heat, alone):
     names = [name for name in discovery.installed() if heat.needs(name)]
     on = [alone, *discovery.installed()[alone].needs]
+    on += [name for name in names if discovery.installed()[name].security]  # to switch one off is an error
     before = names[names.index(alone) + 1 :] + names[: names.index(alone)]
     neighbour = [name for name in before if name not in on and fails_when_off(name)][-1]
     heat, _ = own_heat(with_package(**{name: name in on for name in names}))
@@ -70,9 +71,11 @@ def test_an_error_in_a_fix_is_logged_and_destroys_nothing(cloud, networks, tmp_p
         sandbox = Sandbox(heat.connect("demo"))
         stack = s.create_group(sandbox, 1, s.member(networks, with_server=False, floating=False))
         before = stack.ids(s.PORT)
-        assert s.listed(stack.dry_run(nested=True))["group"] == "updated"
-        assert before.items() < stack.update(parameters={"count": 2}).ids(s.PORT).items()
-        assert stack.resources()["group/0"]["resource_status"] == "UPDATE_COMPLETE"
+        assert s.listed(stack.dry_run())["group"] == "updated"
+        # Stock Heat's way would strip the port, so its update fails.
+        assert "RuntimeError" in s.fail_update(stack, parameters={"count": 2})
+        assert before.items() <= stack.ids(s.PORT).items()
+        assert all(s.show_port(sandbox, port)["fixed_ips"] for port in before.values())
         assert stack.nested("group").template()["heat_template_version"] == "2015-04-30"
         assert sandbox.clean_up() == []
     for fix in STUMBLING:

@@ -60,7 +60,7 @@ class KeptInGroups(resource.Resource):
         **kwargs: Any,
     ) -> bool:
         self._new_properties = after_props
-        with failures.failing_the_update(self):
+        with failures.failing_the_update(LOG, self):
             self._kept = decision.keep(self, after, before, after_props, before_props)
         try:
             return super()._needs_update(after, before, after_props, before_props, *args, **kwargs)

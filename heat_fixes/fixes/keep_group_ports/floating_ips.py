@@ -36,7 +36,7 @@ class FollowsKeptPort(resource.Resource):
         differs = super()._needs_update(after, before, after_props, before_props, *args, **kwargs)
         if not failures.is_at_rest(self):
             return differs
-        with failures.failing_the_update(self):
+        with failures.failing_the_update(LOG, self):
             links = _links_to_kept_ports(self, before_props, after_props)
             live = {link: lookups.floating_ips(self, id=link.floating_ip) for link in links}
         if any(link.floating_ip == self.resource_id and not live[link] for link in links):

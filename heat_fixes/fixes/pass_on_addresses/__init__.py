@@ -83,7 +83,7 @@ class LendingPort(Lends):
     def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: dict[str, Any]) -> Any:
         # Heat sets the tags after it has created the port, and keeps a port that failed in between.
         tags = json_snippet.properties(self.properties_schema, self.context)[self.TAGS]
-        if self._is_in_doubt and tags:
+        if self._failed_action and tags:
             prop_diff[self.TAGS] = tags
         return super().handle_update(json_snippet, tmpl_diff, prop_diff)
 

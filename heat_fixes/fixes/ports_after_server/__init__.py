@@ -29,7 +29,7 @@ class LetsGoFirst(failures.Repairable):
 
     # Set during `_delete` alone. Heat also deletes the ports of a broken server that it replaces, and that cannot wait.
     _ports_must_wait = False
-    _wanted: Any = None  # the new `networks`, from calculate_networks, for check_update_complete
+    _wanted: Any = None  # the new `networks` of a repair, from calculate_networks, for check_update_complete
 
     def _delete(self) -> Any:
         self._ports_must_wait = self.resource_id is not None
@@ -57,7 +57,7 @@ class LetsGoFirst(failures.Repairable):
         super()._delete_internal_port(port_id)
 
     def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: dict[str, Any]) -> Any:
-        if SERVER_NETWORKS.of(self):
+        if SERVER_NETWORKS.of(self) or self._failed_action == self.UPDATE:
             prop_diff[self.NETWORKS] = json_snippet.properties(self.properties_schema, self.context)[self.NETWORKS]
         with pinned.given_back_on_failure(self):
             return super().handle_update(json_snippet, tmpl_diff, prop_diff)
@@ -65,7 +65,7 @@ class LetsGoFirst(failures.Repairable):
     def calculate_networks(self, old_nets: Any, new_nets: Any, ifaces: Any, *args: Any, **kwargs: Any) -> Any:
         had = [each.port_id for each in ifaces or ()]
         if self._is_in_doubt:
-            self._wanted = copy.deepcopy(new_nets)
+            self._wanted = copy.deepcopy(new_nets or [])
             old_nets, ifaces = comparison.as_in_the_cloud(self, old_nets, ifaces)
         # Heat changes both lists as it goes.
         is_unchanged = old_nets == new_nets
@@ -83,8 +83,8 @@ class LetsGoFirst(failures.Repairable):
     def check_update_complete(self, *args: Any) -> bool:
         with pinned.given_back_on_failure(self):
             is_complete = super().check_update_complete(*args)
-        if is_complete and self._is_in_doubt:
-            comparison.repair_floating_ips(self, self._wanted or ())
+        if is_complete and self._wanted is not None:
+            comparison.repair_floating_ips(self, self._wanted)
         return is_complete
 
 

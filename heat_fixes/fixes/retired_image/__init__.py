@@ -48,7 +48,7 @@ class OutlivesItsImage(resource.Resource):
     @passive
     def _prepare_update_props(self, after: ResourceDefinition, before: ResourceDefinition) -> Any:
         after_props, before_props = super()._prepare_update_props(after, before)
-        with failures.failing_the_update(self):
+        with failures.failing_the_update(LOG, self):
             unchanged = _unchanged(after, self._stored_properties_data or {}) if self.resource_id else {}
             self._not_found = [key for key in unchanged if not _is_found(after_props, key)]
         for key in self._not_found:

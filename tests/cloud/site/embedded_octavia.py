@@ -3,7 +3,7 @@
 
 A thread reports each PENDING_* object as ACTIVE or DELETED a moment later, through the code that takes a real
 driver's reports. A request that names an object `embedded-error` leaves it in ERROR, and one that names it
-`embedded-slow` keeps its balancer busy. The driver refuses an object with the tag `embedded-refused`.
+`embedded-slow` keeps its balancer busy. The driver refuses a member whose `monitor_port` is 1.
 """
 
 import logging
@@ -26,8 +26,8 @@ class Driver(provider_base.ProviderDriver):
     def accept(self, *args):
         new = args[-1]
         name = getattr(new, "name", None)
-        if "embedded-refused" in (getattr(new, "tags", None) or ()):
-            raise exceptions.UnsupportedOptionError(user_fault_string="The driver refuses this tag.")
+        if getattr(new, "monitor_port", None) == 1:
+            raise exceptions.UnsupportedOptionError(user_fault_string="The driver refuses this port.")
         requested_names[getattr(new, type(new).__name__.lower() + "_id")] = name
 
     def ignore(self, *args):

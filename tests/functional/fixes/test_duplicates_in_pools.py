@@ -76,7 +76,7 @@ def test_a_rollback_brings_back_the_member_and_the_monitor(sandbox):
 
 def test_the_old_member_is_back_when_the_new_one_is_refused(sandbox):
     stack = sandbox.create(template(member=member(weight=7)))
-    assert "refuses" in s.fail_update(stack, template(member=member(monitor_port=1, tags=["embedded-refused"])), **SOON)
+    assert "refuses" in s.fail_update(stack, template(member=member(monitor_port=1)), **SOON)
     assert members(stack, "weight", "monitor_port") == [(7, None)]
     ids = stack.update(template(member=member(weight=7))).ids()
     assert members(stack, "id") == [(ids["member"],)]

@@ -128,6 +128,7 @@ def test_a_member_that_is_really_broken_goes_first(sandbox, stock, networks):
 
 @pytest.mark.fixes
 @pytest.mark.convergence
+@pytest.mark.needs("pass_on_addresses")  # which lists the pinned address
 @pytest.mark.parametrize("kind", KINDS[:2])
 def test_with_the_package_and_a_pinned_mac_address(heat, stock_heat, stock, networks, kind):
     mac = "02:00:00:" + ":".join(re.findall("..", Sandbox.unique("")[-6:]))
@@ -137,7 +138,7 @@ def test_with_the_package_and_a_pinned_mac_address(heat, stock_heat, stock, netw
     ((path, port),) = before.items()
     s.fail_update(stack)
     assert s.show_port(stock, port["id"])["fixed_ips"] == []
-    assert s.findings(stock_heat, stack) == [(stack.name, path, "damaged")]
+    assert s.findings(stock_heat, stack) == [(stack.name, path, "damaged"), (stack.name, path, "differs")]
 
     follow("With the package", heat, stack)
 
@@ -152,7 +153,7 @@ def test_the_command_that_scan_prints_gives_a_stripped_port_its_address_back(hea
     before = addresses(stack)
     (port,) = before.values()
     s.fail_update(stack)
-    scan = ["scan", "--config-file", stock_heat.config, "--stack", stack.name]
+    scan = ["scan", "--config-file", stock_heat.config, "--stack", stack.name, "--finding", "damaged"]
     (row,) = json.loads(commands.heat_fixes(*scan, "--json").stdout)["findings"]
     assert (row["physical_id"], row["lost"]) == (port["id"], [port["fixed_ips"][0]["ip_address"]])
     assert f"\n    {row['command']}\n" in commands.heat_fixes(*scan).stdout

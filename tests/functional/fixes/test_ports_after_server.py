@@ -74,3 +74,19 @@ def test_going_back_repairs_the_networks_and_leaves_an_interface_that_was_attach
     ports = {port["id"]: port for port in sandbox.neutron("GET", "/ports", network_id=ids["net"])["ports"]}
     assert s.attached_ports(sandbox, ids["server"]) == set(ports) and ports.pop(by_hand["port_id"])
     assert [port["fixed_ips"][0]["ip_address"] for port in ports.values()] == ["198.18.0.7"]
+
+
+@pytest.mark.parametrize("failing_call", ["nova POST .*/metadata", "nova POST .*/os-interface"])
+def test_a_repair_leaves_the_floating_ip_of_an_entry_that_stays(cloud, sandbox, networks, failing_call):
+    def with_floating_ip(*entries, **more):
+        entry = {"subnet": networks["subnet"], "floating_ip": t.ref("reserved")}
+        reserved = t.neutron("FloatingIP", floating_network=networks["external"])
+        return t.hot(reserved=reserved, server=s.server(networks=[entry, *entries], **more))
+
+    stack = sandbox.create(with_floating_ip())
+    ids = stack.ids()
+    (port,) = s.attached_ports(sandbox, ids["server"])
+    with faults.failing(cloud, failing_call, times=1, after=True, sandbox=sandbox):
+        s.fail_update(stack, with_floating_ip({"network": networks["network"]}, metadata={"a": "b"}))
+    stack.update(with_floating_ip())
+    assert sandbox.neutron("GET", "/floatingips/" + ids["reserved"])["floatingip"]["port_id"] == port
