@@ -8,31 +8,36 @@ Cause: Neutron 29 lets only Nova and admins delete a port that a server holds, a
 from __future__ import annotations
 
 import functools
-from typing import TYPE_CHECKING, Any, Callable
+from typing import TYPE_CHECKING, Any, Callable, Mapping
 
 from heat.engine import resource
 from neutronclient.common import exceptions as neutron_exceptions
 
 from heat_fixes import DataKey, Fix, FixLog, Origin
-from heat_fixes.helpers import attachments, database, lookups, saved_ports, succession
+from heat_fixes.helpers import attachments, database, failures, lookups, saved_ports, succession
 
 if TYPE_CHECKING:
-    from heat_fixes.heat_classes import Resource
+    from heat_fixes.heat_classes import Resource, ResourceDefinition
 
 LOG = FixLog("delete_attached_ports")
 INSTANCE_PORT = DataKey("port_id", "heat.engine.resources.aws.ec2.instance:Instance._port_data_delete")
-DETACHED = "heat_fixes_detached_for_deletion"  # in the data of the resource that is deleted next
+DETACHED_FROM = failures.Attempts("detach")  # each is the ID of a server
 
 
-class DetachesItself(resource.Resource):
+class DetachesItself(failures.Repairable):
     """A resource that is a port."""
 
     def handle_delete(self) -> Any:
         return _delete(self, self.resource_id, super().handle_delete)
 
-    def needs_replace_failed(self) -> bool:
-        """If the deletion failed and the port is wanted back, only a new ID makes its server attach it again."""
-        return DETACHED in self.data() or super().needs_replace_failed()
+    def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: Mapping[str, Any]) -> Any:
+        """If the deletion failed and the port is wanted back, its server sees no change, and would not attach it."""
+        for server_id in DETACHED_FROM.of(self):
+            row, port = database.resource_with_id(self.root_stack_id, server_id), lookups.port(self, self.resource_id)
+            if row and not succession.is_going(row.id) and port and not port["device_id"]:
+                attachments.attach(self, server_id, self.resource_id)
+                LOG.changed(self, f"is attached to {row.name} again")
+        return super().handle_update(json_snippet, tmpl_diff, prop_diff)
 
 
 class DetachesInternalPorts(resource.Resource):
@@ -72,7 +77,8 @@ def _free(owner: Resource, port_id: str) -> bool:
     if attachments.is_locked(owner, port["device_id"]):
         LOG.declined(owner, "the server that has its port is locked")
         return False
-    owner.data_set(DETACHED, "true")
+    if port_id == owner.resource_id:
+        DETACHED_FROM.add(owner, port["device_id"])
     attachments.free_for_deletion(owner, port["device_id"], port_id)
     LOG.changed(owner, "took a port from its server in order to delete it")
     return True
@@ -95,6 +101,6 @@ FIX = Fix(
         "OS::Nova::Server": DetachesInternalPorts,
         "AWS::EC2::Instance": DetachesSubnetPort,
     },
-    requires=[saved_ports, INSTANCE_PORT],
+    requires=[failures, saved_ports, INSTANCE_PORT],
     probes="heat_fixes.probes.delete_attached_ports:PROBES",
 )

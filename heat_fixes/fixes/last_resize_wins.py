@@ -66,7 +66,8 @@ def replace_if_deleted(original: Callable[..., bool], resource: StackResource, *
     """A resize may want a member back that the one before has deleted. Heat would update the deleted stack."""
     is_deleted = False
     with LOG.guard(resource):
-        has_ended = resource.action == resource.DELETE and resource.status != resource.IN_PROGRESS
+        # If its engine died during the deletion, Heat marks it as failed under the action that found it so.
+        has_ended = resource.status == resource.FAILED or resource.state == (resource.DELETE, resource.COMPLETE)
         if has_ended and resource.stack.convergence and resource.resource_id:
             nested = database.stack_row(resource.resource_id)
             is_deleted = nested is None or nested.action == resource.DELETE

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, Callable, Mapping
 from heat.common import exception
 from heat.engine import resource
 
-from heat_fixes import Fix, FixLog, Origin, passive, stand_ins
+from heat_fixes import Fix, FixLog, Origin, passive, runs, stand_ins
 from heat_fixes.fixes.pass_on_addresses import consent, findings, loans, lost_replies, needs, restoring, taking
 from heat_fixes.helpers import database, failures, given_ports, groups, lookups, port_addresses, succession
 
@@ -98,6 +98,11 @@ class LendingPort(Lends):
 
 class LendingServer(Lends):
     """A server. Heat detaches its ports in order to replace it."""
+
+    def needs_replace_failed(self) -> bool:
+        if runs.is_real(self.stack):
+            lost_replies.collect(self)
+        return super().needs_replace_failed()
 
     def prepare_for_replace(self) -> None:
         if self.resource_id and _is_convergence_update(self):
