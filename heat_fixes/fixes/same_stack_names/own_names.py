@@ -107,6 +107,8 @@ def _meant(resource: Resource, history: NameHistory, name: Name, successor: str 
     is_own = is_own_now or history.was_own(name)
     if not is_own and resource.stack.convergence:
         return None
+    if not is_own and set(history.created_by_stack) <= {resource.resource_id}:
+        return None  # there is nothing that it could have meant, so the cloud need not be asked
     meant = history.meant(name.reference.kind, name.text, successor)
     # The legacy engine keeps no old template, so only the ID can tell whose the name was.
     return meant if is_own or meant in history.created_by_stack else None
