@@ -6,12 +6,17 @@ import contextlib
 import pytest
 
 from tests.cloud.heat import running_heat, with_package
-from tests.functional.outages.player import FAULTS, WAYS, Player
+from tests.functional.outages.player import FAULTS, WAYS, Player, Point
 from tests.functional.outages.updates import UPDATES
 
 pytestmark = [pytest.mark.convergence, pytest.mark.sweep]
 # The points that stock Heat fails in the same way, and how: (update, fault, point, way) and the kind of violation.
-AS_ON_STOCK_HEAT = {}
+AS_ON_STOCK_HEAT = {
+    # Nothing tells a port that pins no address, and whose ID Heat never got, from somebody else's.
+    ("growing_group", fault, Point("neutron POST /v2.0/ports"), way): "leaked"
+    for fault in ("lost", "killed")
+    for way in WAYS
+}
 IN_CI = [("rule", "lost"), ("renamed_port", "503"), ("route", "outage")]
 
 
@@ -71,7 +76,7 @@ def test_each_point(heat, external, name, fault):
     assert {play: problem for play, (_, problem) in outcomes.items() if problem} == {}
     # Heat polls, so it does not repeat each read.
     hits = [has_hit for has_hit, _ in outcomes.values()]
-    assert hits and (any(hits) if fault == "reads" else all(hits))
+    assert plays and (any(hits) if fault == "reads" else all(hits))
 
 
 class FailsAsOnStockHeat(Exception):

@@ -115,6 +115,12 @@ def group_member(name):
     )
 
 
+def kept_ports(count):
+    port = {"type": s.PORT, "properties": {"network": NET, "replacement_policy": "REPLACE_ALWAYS"}}
+    group = t.resource("OS::Heat::ResourceGroup", count=count, resource_def=port)
+    return Side({"group": group}, [f"port group/{number} any on nothing" for number in range(count)])
+
+
 def pool_member(monitor_port):
     member = t.octavia("PoolMember", pool=POOL, address=ADDRESS, protocol_port=80, monitor_port=monitor_port)
     return Side({"member": member}, [f"member member checked at {monitor_port}"])
@@ -139,5 +145,6 @@ UPDATES = {
     "group_member": Update(
         ["keep_group_ports", "own_associations"], group_member("old"), group_member("new"), "router"
     ),
+    "growing_group": Update(["keep_group_ports"], kept_ports(1), kept_ports(2)),
     "pool_member": Update(["duplicates_in_pools"], pool_member(8001), pool_member(8002), "pool"),
 }
