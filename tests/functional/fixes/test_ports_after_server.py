@@ -37,9 +37,9 @@ def test_a_server_that_cannot_be_deleted_keeps_its_port(sandbox):
 
 
 def only_port(stack):
-    (port,) = stack.sandbox.neutron("GET", "/ports", network_id=stack.ids()["net"])["ports"]
-    assert s.attached_ports(stack.sandbox, stack.ids()["server"]) == {port["id"]}
-    return port
+    ports = stack.sandbox.neutron("GET", "/ports", network_id=stack.ids()["net"])["ports"]
+    assert len(ports) == 1 and s.attached_ports(stack.sandbox, stack.ids()["server"]) == {ports[0]["id"]}
+    return ports[0]
 
 
 @pytest.mark.regression
