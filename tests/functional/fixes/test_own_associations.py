@@ -98,7 +98,8 @@ def test_a_server_and_the_other_kinds_of_association_leave_what_has_moved(sandbo
 @pytest.mark.regression
 def test_a_renamed_ec2_association_that_gives_an_address_keeps_it(sandbox, networks):
     def template(**links):
-        return t.hot(server=s.server(), user=t.resource("OS::Heat::None", list(links)), **links, **base(networks))
+        user = t.resource("OS::Heat::Value", list(links), value=list(links))  # so that the old one is deleted last
+        return t.hot(server=s.server(), user=user, **links, **base(networks))
 
     stack = sandbox.create(template())
     address = sandbox.neutron("GET", "/floatingips/" + stack.ids()["one"])["floatingip"]["floating_ip_address"]
