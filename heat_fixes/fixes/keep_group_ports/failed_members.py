@@ -69,7 +69,9 @@ def _is_port_bug(row: Row) -> bool:
         # A port that could not be stripped, the successor of one that was, or one that could not be deleted then.
         is_replacement = row.action == "UPDATE" or row.replaces or row.replaced_by
         if _names_something_that_is_gone(row):
-            return False  # only a new definition helps, and Heat gives that to the failed members first
+            return (
+                False  # only a new definition helps, and Heat keeps a failed member out of a batch until it gets that
+            )
         return bool(is_replacement) and row.action != "CHECK" and groups.always_replaced(database.properties_of(row))
     failed = _failed_in(row.physical_id)
     return row.action == "UPDATE" and bool(failed) and all(map(_is_port_bug, failed))

@@ -188,21 +188,23 @@ def test_without_the_package(stock_heat, stock, networks, tmp_path, kind):
 
 @pytest.mark.regression
 @pytest.mark.convergence
-def test_a_rolling_update_takes_a_member_first_whose_security_group_is_gone(sandbox, networks):
+def test_a_rolling_update_fails_only_once_over_members_whose_security_group_is_gone(sandbox, networks):
     def firewall():
         return sandbox.neutron("POST", "/security-groups", {"security_group": {}})["security_group"]["id"]
 
     old, new = firewall(), sandbox.create(t.hot(group=t.neutron("SecurityGroup"))).ids()["group"]
     port = s.member(networks, with_server=False, floating=False, security_groups=[t.param("firewall")])
-    template = s.scaling_template(2, firewall=t.param("firewall"))
-    template["parameters"]["firewall"] = {"type": "string", "default": old}
-    template["resources"]["group"]["properties"]["rolling_updates"] = {"max_batch_size": 1}
+    group = {
+        **t.group("member.yaml", firewall=t.param("firewall")),
+        "update_policy": {"rolling_update": {"max_batch_size": 1}},
+    }
+    template = t.hot(parameters={"count": 3, "firewall": old}, group=group)
     stack = sandbox.create(template, files=t.files(member=t.hot(parameters={"firewall": ""}, **port)))
     for port_id in stack.ids(s.PORT).values():
         sandbox.neutron("DELETE", f"/ports/{port_id}")
     sandbox.neutron("DELETE", f"/security-groups/{old}")
 
-    # As on stock Heat, the first batch still gives one member its old definition.
+    # As on stock Heat, the first batch still gives the other members their old definition.
     assert "does not exist" in s.fail_update(stack, parameters={"firewall": new})
     ports = stack.update().ids(s.PORT).values()
-    assert [s.show_port(sandbox, port_id)["security_groups"] for port_id in ports] == [[new], [new]]
+    assert [s.show_port(sandbox, port_id)["security_groups"] for port_id in ports] == [[new]] * 3
