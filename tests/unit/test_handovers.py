@@ -34,3 +34,17 @@ def test_only_what_may_clash_is_left_in_stock_heats_order(parse, old, new, is_de
     handovers = Handovers(TemplateIndex(before.defn), TemplateIndex(after.defn))
     assert handovers.holds_back_a_deletion("user", "old") is is_deleted_at_once
     assert handovers.holds_back_an_update("user", "new") is is_not_waited_for
+
+
+def test_on_the_legacy_engine_no_added_edge_holds_back_a_renamed_subnet(parse):
+    from heat.engine import update
+
+    def stack(name):
+        group = t.group("OS::Neutron::Port", network=t.ref("net"))
+        source = t.hot(parameters={"count": 1}, net=BASE["net"], group=group, **{name: subnet("10.0.0.0/24")})
+        return parse(source, convergence=False)
+
+    old, new = stack("old"), stack("new")
+    graph = update.StackUpdate(old, new, None).dependencies()
+    assert list(graph.requires(old["old"])) == []
+    assert list(graph.requires(new["group"])) == [new["net"]]

@@ -142,7 +142,11 @@ def with_a_trunk(name):
 
 
 @pytest.mark.regression
-@pytest.mark.parametrize("request_for", [with_a_second_subnet, with_a_nested_subnet, with_a_trunk])
+@pytest.mark.parametrize(
+    "request_for",
+    # The legacy engine always creates the subnet beside it first, and fails with or without the package.
+    [pytest.param(with_a_second_subnet, marks=pytest.mark.convergence), with_a_nested_subnet, with_a_trunk],
+)
 def test_what_a_group_waits_for_can_be_renamed_as_on_stock_heat(sandbox, request_for):
     stack = sandbox.create(**request_for("old"))
     # Stock Heat races the creation of the new one with the deletion of the old, and may take a second try.
