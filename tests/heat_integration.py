@@ -21,6 +21,7 @@ from tests.cloud.processes import SITE, exit_cleanly
 MODULES = """autoscaling create_update heat_autoscaling instance_group nested_get_attr preview_update resource_chain
 resource_group simultaneous_update template_resource update_restricted""".split()
 LEFT_OUT = {
+    "test_stack_update_flavor_volume": "a resize needs a second compute host",
     "OSWaitCondition": "it needs a guest",
     "test_resource_group_zero_novalidate": "stock Heat 27 fails it here too, with the same wording of the error",
 }
