@@ -33,7 +33,9 @@ RELEASES = {
 # By whether the fix finds itself needed, and what its probes say on stock Heat and with the package.
 CELLS = {
     (True, runner.FAILS, runner.HOLDS): "fixed",
+    (True, runner.FAILS, runner.UNPROVEN): "fixed",
     (False, runner.HOLDS, runner.HOLDS): "-",
+    (False, runner.UNPROVEN, runner.UNPROVEN): "-",
     (False, runner.SKIPPED, runner.SKIPPED): "n/a",
 }
 PAGE = """\
@@ -67,7 +69,7 @@ def probes_of(name):
 def probe(heat, name):
     """Return the worst outcome of a fix's probes."""
     outcomes = [runner.run_one(name, each, heat.sandbox_for(each)) for each in probes_of(name)]
-    worst_first = [runner.ERROR, runner.FAILS, runner.SKIPPED, runner.HOLDS]
+    worst_first = [runner.ERROR, runner.FAILS, runner.SKIPPED, runner.UNPROVEN, runner.HOLDS]
     return min(outcomes, key=lambda outcome: (worst_first.index(outcome.result), not outcome.left_behind))
 
 
@@ -76,10 +78,8 @@ def cell(name, state, on_stock, on_package):
     key = (is_needed, on_stock.result, on_package.result)
     if state["result"] or on_package.left_behind:
         return None
-    if key == (True, runner.HOLDS, runner.HOLDS) and all(each.is_a_race for each in probes_of(name)):
-        return "race"
-    if key == (True, runner.HOLDS, runner.HOLDS) and all(each.only_checks_answers for each in probes_of(name)):
-        return "same"
+    if key == (True, runner.UNPROVEN, runner.UNPROVEN):
+        return "race" if any(each.is_a_race for each in probes_of(name)) else "same"
     return CELLS.get(key)
 
 

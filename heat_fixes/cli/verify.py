@@ -56,7 +56,9 @@ def run(args: argparse.Namespace) -> int:
     results = collections.Counter(outcome.result for outcome in outcomes)
     if results[runner.FAILS]:
         return 1
-    if not results[runner.HOLDS]:
+    if results[runner.UNPROVEN]:
+        _progress("An unproven probe found no fault, and cannot tell whether its fix is loaded. The engine's log can.")
+    if not results[runner.HOLDS] and not results[runner.UNPROVEN]:
         raise CommandError("no probe could run; each one's reason is above")
     if results[runner.ERROR]:
         raise CommandError(f"{results[runner.ERROR]} probes have no verdict; each one's cause is above")

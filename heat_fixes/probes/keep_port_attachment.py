@@ -7,11 +7,16 @@ from heat_fixes.probes import Probe, ProbeSkipped, Sandbox, expect
 from heat_fixes.probes import templates as t
 from heat_fixes.probes.sandbox import CloudRefused
 
+# What each extension fills in. Left unset, these would stop stock Heat with another bug, before it gets to this one.
+FILLED_IN = {"dns-integration": ("dns_name", ""), "uplink-status-propagation": ("propagate_uplink_status", True)}
+
 
 def converge(sandbox: Sandbox) -> str:
     # Convergence passes --converge only to resources that depend on no other, so the network gets its own stack.
     network = sandbox.create(t.hot(**t.private_network())).ids()["net"]
-    stack = sandbox.create(t.hot(port=t.neutron("Port", network=network, name="right")))
+    extensions = [each["alias"] for each in sandbox.neutron("GET", "/extensions")["extensions"]]
+    settings = dict(setting for alias, setting in FILLED_IN.items() if alias in extensions)
+    stack = sandbox.create(t.hot(port=t.neutron("Port", network=network, name="right", **settings)))
     path = "/ports/" + stack.ids()["port"]
     drift = {"device_id": str(uuid.uuid4()), "device_owner": "compute:nova", "name": "wrong"}
     try:

@@ -22,7 +22,8 @@ class ProbeSkipped(Exception):
 class Probe:
     """`check` returns what it saw if the fix holds, and raises ProbeFailed or ProbeSkipped otherwise.
 
-    If the sandbox or the cloud lacks what it needs, it is skipped, with the reason.
+    If the sandbox or the cloud lacks what it needs, it is skipped, with the reason. One that can pass without its
+    fix says so in `is_a_race` or `only_checks_answers`, and `verify` then calls a pass "unproven".
     """
 
     name: str

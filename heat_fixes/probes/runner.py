@@ -17,7 +17,7 @@ from heat_fixes.probes import blame
 from heat_fixes.probes.probe import Probe, ProbeFailed, ProbeSkipped
 from heat_fixes.probes.sandbox import INTERRUPTED, CloudRefused, Sandbox
 
-HOLDS, FAILS, SKIPPED, ERROR = "holds", "fails", "skipped", "error"
+HOLDS, UNPROVEN, FAILS, SKIPPED, ERROR = "holds", "unproven", "fails", "skipped", "error"
 CLOUD_ERRORS = (keystone_exceptions.ClientException, sdk_exceptions.SDKException)
 AT_ONCE = 3  # keeps within the default quota of networks and routers
 CLEAN_UP_SECONDS = 60
@@ -40,17 +40,25 @@ class Interrupted(Exception):
 def run_one(fix: str, probe: Probe, sandbox: Sandbox) -> Outcome:
     try:
         probe.require(sandbox)
-        result, detail = HOLDS, probe.check(sandbox)
+        result, detail = _verdict_on_success(probe.check(sandbox), probe)
     except ProbeSkipped as reason:
         result, detail = SKIPPED, str(reason)
     except (CloudRefused, ProbeFailed) as failure:
-        result, detail = _verdict_on(failure, probe)
+        result, detail = _verdict_on_failure(failure, probe)
     except Exception as error:  # the cloud went away, or another package's probe is broken
         result, detail = ERROR, f"{type(error).__name__}: {error}"
     return Outcome(fix, probe.name, result, " ".join(detail.split()), sandbox.clean_up())
 
 
-def _verdict_on(failure: Exception, probe: Probe) -> tuple[str, str]:
+def _verdict_on_success(seen: str, probe: Probe) -> tuple[str, str]:
+    if probe.only_checks_answers:
+        return UNPROVEN, f"{seen}; the fix only saves time, so this passes without it too"
+    if probe.is_a_race:
+        return UNPROVEN, f"{seen}; the bug is a race, so this can pass without the fix too"
+    return HOLDS, seen
+
+
+def _verdict_on_failure(failure: Exception, probe: Probe) -> tuple[str, str]:
     cause = blame.on_the_cloud(failure)
     if cause:
         return ERROR, f"{cause}: {failure}"

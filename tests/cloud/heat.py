@@ -11,6 +11,7 @@ import tempfile
 import uuid
 from pathlib import Path
 
+from heat_fixes.discovery import NAMESPACE
 from heat_fixes.probes import Sandbox
 from tests.cloud.cloud import FLAVOR, IMAGE
 from tests.cloud.install import REPOSITORY
@@ -148,12 +149,30 @@ def running_pair(cloud, engines=1, settings=None, commit=None):
 @contextlib.contextmanager
 def running_commit(cloud, commit, settings=None, name=None):
     """Yield a Heat with the package as it was at a commit, on the database of the pair."""
-    archive = subprocess.run(["git", "-C", REPOSITORY, "archive", commit, "heat_fixes"], capture_output=True)
-    if archive.returncode:
-        raise CloudError(f"this checkout has no package at {commit!r}. Name a commit from its git history.")
     with tempfile.TemporaryDirectory(dir=cloud.directory) as source:
-        subprocess.run(["tar", "-x", "-C", source], input=archive.stdout, check=True)
-        settings = {"plugin_dirs": f"{source}/heat_fixes/plugin", **(settings or {})}
+        settings = {"plugin_dirs": export_commit(commit, source), **(settings or {})}
         variables = {"PYTHONPATH": f"{source}:{SITE}"}
         with running_heat(cloud, {"DEFAULT": settings}, name=name, database="heat", **variables) as heat:
             yield heat
+
+
+def export_commit(commit, directory):
+    """Put the package as it was at a commit into a directory, and return its entry for `plugin_dirs`."""
+    archive = subprocess.run(
+        ["git", "-C", REPOSITORY, "archive", commit, "heat_fixes", "setup.cfg"], capture_output=True
+    )
+    if archive.returncode:
+        raise CloudError(f"this checkout has no package at {commit!r}. Name a commit from its git history.")
+    subprocess.run(["tar", "-x", "-C", directory], input=archive.stdout, check=True)
+    setup = configparser.RawConfigParser()
+    setup.read(Path(directory, "setup.cfg"))
+    register("heat_fixes", setup["options.entry_points"][NAMESPACE], directory)  # this hides the checkout's own
+    return f"{directory}/heat_fixes/plugin"
+
+
+def register(distribution, entry_points, directory):
+    """Give a directory of PYTHONPATH the metadata that pip would, for some lines of entry points."""
+    metadata = Path(directory, f"{distribution}-0.dist-info")
+    metadata.mkdir()
+    (metadata / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {distribution}\nVersion: 0\n")
+    (metadata / "entry_points.txt").write_text(f"[{NAMESPACE}]\n{entry_points}\n")

@@ -7,16 +7,17 @@ import os
 import pytest
 
 from heat_fixes import discovery
-from heat_fixes.probes import ProbeFailed, Sandbox
+from heat_fixes.probes import Sandbox
 from heat_fixes.probes import sandbox as probe_sandbox
 from heat_fixes.probes import templates as t
 from tests.cloud.cloud import Cloud
 from tests.cloud.heat import Heat, running_heat
 from tests.cloud.services import EXTRAS
+from tests.functional import symptoms
 
 probe_sandbox.TIMEOUT_MINUTES = 5
-# How a bug of Heat's shows in a test. Any other error is the test's own, or the cloud's.
-SYMPTOMS = (AssertionError, LookupError, ProbeFailed, probe_sandbox.CloudRefused, pytest.fail.Exception)
+# How a fault of a release shows in a test. Any other error is the test's own, or the cloud's.
+FAILURES = (*symptoms.FROM_HEAT, *symptoms.FROM_THE_TEST, LookupError)
 
 
 def pytest_collection_modifyitems(config, items):
@@ -33,15 +34,18 @@ def pytest_collection_modifyitems(config, items):
 
 
 def lacks_a_service(item):
-    running = Cloud(os.environ["EMBEDDED_CLOUD"]).extras if "EMBEDDED_CLOUD" in os.environ else EXTRAS
-    return any(item.get_closest_marker(service) and service not in running for service in EXTRAS)
+    if "EMBEDDED_CLOUD" not in os.environ:
+        return False
+    cloud = Cloud(os.environ["EMBEDDED_CLOUD"])
+    lacking = [service for service in EXTRAS if service not in cloud.extras] + ["without_a_broker"] * cloud.full
+    return any(map(item.get_closest_marker, lacking))
 
 
 def fix_shown_by(item):
     """Return the fix that a test's `fixes` mark names, or else the one that its file is named for."""
     marker = item.get_closest_marker("fixes")
-    if marker is None or marker.args:
-        return marker and marker.args[0]
+    if marker is None or "fix" in marker.kwargs:
+        return marker and marker.kwargs["fix"]
     return next(name for name in discovery.installed() if name in item.nodeid.partition("::")[0])
 
 
@@ -60,10 +64,16 @@ def pytest_runtest_makereport(item, call):
     report = (yield).get_result()
     if call.when == "setup" or not must_fail(item):
         return
-    if call.excinfo and call.excinfo.errisinstance(SYMPTOMS):
-        report.outcome, report.longrepr = "passed", None
-    elif call.when == "call" and not report.failed:
+    if call.when == "call" and not report.failed:
         report.outcome, report.longrepr = "failed", "It does not fail without the fix, so it shows none."
+    elif call.when == "call" and item.config.getoption("--stock"):
+        expected = item.get_closest_marker("fixes").args
+        if call.excinfo and symptoms.is_one_of(expected, call.excinfo.value):
+            report.outcome, report.longrepr = "passed", None
+        else:
+            report.longrepr = f"{report.longrepr}\n\nThat is none of its symptoms: {expected}"
+    elif call.excinfo and call.excinfo.errisinstance(FAILURES):  # after its bug, stock Heat may not clean up either
+        report.outcome, report.longrepr = "passed", None
 
 
 @pytest.fixture(scope="session")

@@ -26,6 +26,10 @@ def results(heat, names):
         return dict(zip(names, pool.map(result, names)))
 
 
+def success_of(name):
+    return runner.HOLDS if fails_without_its_fix(probes_of(name)[0]) else runner.UNPROVEN
+
+
 def fails_when_off(name):
     """An engine says whether it needs a fix only if that is switched on, so the others cannot be told."""
     return discovery.installed()[name].default and fails_without_its_fix(probes_of(name)[0])
@@ -43,13 +47,13 @@ def test_each_fix_works_alone_and_its_neighbour_is_off(heat, own_heat, alone):
     before = names[names.index(alone) + 1 :] + names[: names.index(alone)]
     neighbour = [name for name in before if name not in on and fails_when_off(name)][-1]
     heat, _ = own_heat(with_package(**{name: name in on for name in names}))
-    assert results(heat, [alone, neighbour]) == {alone: runner.HOLDS, neighbour: runner.FAILS}
+    assert results(heat, [alone, neighbour]) == {alone: success_of(alone), neighbour: runner.FAILS}
 
 
 def test_the_legacy_engine(own_heat):
     heat, _ = own_heat(with_package({"convergence_engine": False}))
     fixes = {name: fix for name, fix in discovery.installed().items() if fix.default}
-    expected = {name: runner.SKIPPED if fix.convergence_only else runner.HOLDS for name, fix in fixes.items()}
+    expected = {name: runner.SKIPPED if fix.convergence_only else success_of(name) for name, fix in fixes.items()}
     assert results(heat, list(fixes)) == expected
 
 
@@ -114,4 +118,4 @@ def test_an_engine_starts_from_the_heat_conf_that_devstack_leaves(own_heat):
         assert devstack.run_phases(heat_conf, *devstack.STACK, **{f"HEAT_FIXES_{off.upper()}": "False"}).returncode == 0
 
     heat, _ = own_heat({}, edit=stack_sh)
-    assert f"{off}: switched off" in heat.log() and results(heat, [on]) == {on: runner.HOLDS}
+    assert f"{off}: switched off" in heat.log() and results(heat, [on]) == {on: success_of(on)}

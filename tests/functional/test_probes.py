@@ -1,12 +1,16 @@
 # SPDX-License-Identifier: Apache-2.0
 """The probes of `heat-fixes verify`, with real servers."""
 
+import collections
 import importlib
 
 import pytest
 
 from heat_fixes import discovery
 from tests.cloud.heat import OPERATOR
+
+# What each fix's probes say on a stock Heat that needs it.
+SYMPTOMS = collections.defaultdict(list)
 
 
 def probes_of(name):
@@ -23,7 +27,7 @@ def cases():
         if not fix.default:
             continue
         for probe in probes_of(name):
-            marks = [pytest.mark.fixes(name)] if fails_without_its_fix(probe) else []
+            marks = [pytest.mark.fixes(*SYMPTOMS[name], fix=name)] if fails_without_its_fix(probe) else []
             marks += [pytest.mark.convergence] * fix.convergence_only + [
                 pytest.mark.admin(user=OPERATOR)
             ] * probe.needs_admin

@@ -74,3 +74,10 @@ def test_the_timeout_stops_the_probes_and_leaves_nothing(heat, alone):
     result = commands.heat_fixes("verify", "--timeout", "8", **heat.variables(alone.access.username))
     assert result.returncode == 2 and "--timeout" in result.stdout + result.stderr
     assert alone.heat("GET", "/stacks")["stacks"] == []
+
+
+@pytest.mark.quick
+@pytest.mark.needs("fast_templates")
+def test_stock_heat_is_not_said_to_have_a_fix_that_only_saves_time(stock_heat):
+    result = commands.heat_fixes("verify", "fast_templates", "--strict", "--json", **stock_heat.variables("demo"))
+    assert first_probe(result)[:2] == (0, "unproven") and "cannot tell whether its fix is loaded" in result.stderr

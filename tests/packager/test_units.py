@@ -15,7 +15,7 @@ from tests.cloud.install import uv
 
 pytestmark = pytest.mark.parametrize("fix", discovery.installed())
 # These take minutes, and test made-up fixes or the harness.
-OF_THE_FRAMEWORK = ["commands", "devstack", "loading", "twin_runs"]
+OF_THE_FRAMEWORK = ["commands", "devstack", "loading", "histories"]
 
 
 @pytest.fixture

@@ -107,5 +107,5 @@ def create_tables(url):
     words = [{"name": each} for each in {each for each in vars(constants).values() if isinstance(each, str)}]
     with sqlalchemy.create_engine(url).begin() as connection:
         base_models.BASE.metadata.create_all(connection)
-        for lookup in base_models.LookupTableMixin.__subclasses__():
+        for lookup in [*base_models.LookupTableMixin.__subclasses__(), models.ClientAuthenticationMode]:
             connection.execute(lookup.__table__.insert(), words)

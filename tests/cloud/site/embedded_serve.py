@@ -11,6 +11,7 @@ workers start here too, beside its API.
 import gc
 import importlib
 import importlib.util
+import os
 import sys
 
 APPLICATION, PORT, ACCESS_LOG = sys.argv[1:4]
@@ -18,8 +19,9 @@ del sys.argv[1:4]
 if APPLICATION == "heat":
     # First of all, since it selects threads or patches the standard library for eventlet.
     import heat.cmd.engine  # noqa: F401
-else:
-    gc.set_threshold(100_000)  # trades memory for speed; Heat, which is measured, keeps the default
+if APPLICATION != "heat" or "NOT_MEASURED" in os.environ:
+    gc.set_threshold(100_000)  # trades memory for speed; a Heat that is measured keeps the default
+if APPLICATION != "heat":
     sys.setswitchinterval(0.05)  # a request that is interrupted holds SQLite's lock for longer
 
 import socketserver  # noqa: E402
@@ -28,6 +30,7 @@ from pathlib import Path  # noqa: E402
 from urllib.parse import quote  # noqa: E402
 from wsgiref import simple_server  # noqa: E402
 
+import embedded_cache  # noqa: E402
 import embedded_faults  # noqa: E402
 import embedded_sqlite  # noqa: E402, F401
 from oslo_config import cfg  # noqa: E402
@@ -63,8 +66,10 @@ def heat_application():
 
         application = heat_api.init_application()
     if without_broker():
+        import embedded_idle
         from heat.engine import service
 
+        embedded_idle.watch()
         read_snapshots_in_their_transaction()
         service.EngineService(cfg.CONF.host, "engine").start()
     return application
@@ -113,9 +118,24 @@ def nova_application():
         from nova import service
 
         forget_interfaces_with_their_guest()
-        for name in ("conductor", "scheduler", "compute"):
+        for name in ("conductor", "scheduler"):
             service.Service.create(binary=f"nova-{name}", topic=name).start()
+        service.Service.create(binary="nova-compute", topic="compute", topic_alt="compute-alt").start()  # for resizes
     return application
+
+
+def load_policies_once():
+    """oslo.policy goes through all rules at each check, in case their file has changed. Here it never does."""
+    from oslo_policy.policy import Enforcer
+
+    load_rules = Enforcer.load_rules
+
+    def load_if_new(enforcer, force_reload=False):
+        if force_reload or not enforcer.rules or vars(enforcer).get("loaded") != len(enforcer.registered_rules):
+            load_rules(enforcer, force_reload)
+            enforcer.loaded = len(enforcer.registered_rules)
+
+    Enforcer.load_rules = load_if_new
 
 
 def neutron_application():
@@ -137,7 +157,7 @@ def neutron_application():
     # Its policy looks up a network's owner, which never changes, again after five seconds.
     region = cache_utils._get_memory_cache_region
     cache_utils._get_memory_cache_region = lambda expiration_time=None: region(3600)
-    return importlib.import_module(APPLICATION).application
+    return embedded_cache.around(importlib.import_module(APPLICATION).application)
 
 
 class Server(socketserver.ThreadingMixIn, simple_server.WSGIServer):
@@ -157,6 +177,8 @@ class Handler(simple_server.WSGIRequestHandler):
 
 
 def observed(environ, start_response):
+    if environ["PATH_INFO"] == "/embedded/idle":
+        return importlib.import_module("embedded_idle").application(environ, start_response)
     query = environ["QUERY_STRING"]
     request = f"{environ['REQUEST_METHOD']} {quote(environ['PATH_INFO'])}" + (f"?{query}" if query else "")
 
@@ -183,4 +205,6 @@ LOADERS = {
     "octavia": lambda: importlib.import_module("embedded_octavia").start(),
 }
 application = LOADERS[APPLICATION]() if APPLICATION in LOADERS else importlib.import_module(APPLICATION).application
+if APPLICATION != "heat":
+    load_policies_once()
 simple_server.make_server("127.0.0.1", int(PORT), observed, Server, Handler).serve_forever()

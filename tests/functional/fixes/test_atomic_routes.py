@@ -31,7 +31,7 @@ def test_a_route_passes_between_the_heats_and_somebody_elses_is_refused(sandbox,
     sandbox.neutron("PUT", path, {"router": {"routes": []}})
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes('routes(stack) == [] and f"PUT')
 def test_the_routers_list_is_never_written(cloud, alone):
     stack = alone.create(WITH_ROUTE).update(t.hot(**BASE))
     assert routes(stack) == [] and f"PUT /v2.0/routers/{stack.ids()['router']}" not in s.writes(cloud, alone)

@@ -7,7 +7,6 @@ from heat_fixes.probes import templates as t
 from tests.cloud.cloud import FLAVOR, IMAGE
 from tests.functional import support as s
 
-pytestmark = pytest.mark.fixes
 SERVER = t.resource(s.SERVER, image=IMAGE, flavor=FLAVOR)
 
 
@@ -15,6 +14,7 @@ def networks_of(stack, name):
     return [port["network_id"] for port in stack.sandbox.neutron("GET", "/ports", device_id=stack.ids()[name])["ports"]]
 
 
+@pytest.mark.fixes("nics are required")
 def test_a_server_and_an_instance_get_the_only_network(alone):
     network = alone.create(t.hot(**t.private_network())).ids()["net"]
     stack = alone.create(
@@ -23,12 +23,14 @@ def test_a_server_and_an_instance_get_the_only_network(alone):
     assert networks_of(stack, "server") == networks_of(stack, "instance") == [network]
 
 
+@pytest.mark.fixes("nics are required")
 def test_with_no_network_none_is_made(alone):
     assert networks_of(alone.create(t.hot(server=SERVER)), "server") == []
     assert alone.neutron("GET", "/networks", project_id=alone.access.project_id)["networks"] == []
 
 
 @pytest.mark.regression
+@pytest.mark.fixes("nics are required")
 def test_a_network_that_is_down_counts_as_none(alone):
     alone.create(t.hot(**t.private_network(admin_state_up=False)))
     assert networks_of(alone.create(t.hot(server=SERVER)), "server") == []

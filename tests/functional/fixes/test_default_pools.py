@@ -29,7 +29,7 @@ def pools_of(stack):
     }
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("pools_of(stack.update(default))")
 def test_dropped_pools_are_as_on_a_create(request, own_heat):
     _, sandbox = own_heat({} if request.config.getoption("--stock") else with_package(default_pools=True))
     default = template(lambda _: {})

@@ -16,7 +16,7 @@ def group_under_a_server(sandbox, networks, **definition):
     return stack, stack.ids()
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("delete_port is disallowed by policy")
 def test_a_group_of_ports_shrinks_under_its_server(sandbox, networks):
     stack, ids = group_under_a_server(sandbox, networks)
     assert "ports/1" not in stack.update(parameters={"count": 1}).ids()
@@ -44,7 +44,7 @@ def test_a_locked_server_keeps_its_port(sandbox, networks):
         assert s.attached_ports(sandbox, ids["server"]) == {ids["ports/0"], ids["ports/1"]}
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("delete_port is disallowed by policy")
 def test_the_port_that_heat_makes_for_an_instance(sandbox, networks):
     instance = t.resource("AWS::EC2::Instance", ImageId=IMAGE, InstanceType=FLAVOR, SubnetId=networks["subnet"])
     stack = sandbox.create(t.hot(instance=instance))

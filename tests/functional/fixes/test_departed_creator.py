@@ -6,10 +6,11 @@ import pytest
 from heat_fixes.probes import templates as t
 from tests.functional import support as s
 
-pytestmark = [pytest.mark.backport, pytest.mark.fixes]
+pytestmark = pytest.mark.backport
 
 
 @pytest.mark.needs("nested_credentials")
+@pytest.mark.fixes("403 Forbidden")
 def test_a_colleague_takes_over_a_scaling_group_from_a_user_who_lost_their_role(cloud, heat, sandbox):
     name, project = sandbox.unique("user"), sandbox.access.project_id
     user = cloud.add_to_keystone("user", name=name, domain_id="default", password=cloud.password)

@@ -6,7 +6,7 @@ import pytest
 from heat_fixes.probes import templates as t
 from tests.functional import support as s
 
-pytestmark = [pytest.mark.octavia, pytest.mark.fixes, pytest.mark.regression]
+pytestmark = [pytest.mark.octavia, pytest.mark.regression]
 ADDRESS = "198.18.0.50"
 SOON = {"timeout_mins": 2}
 
@@ -59,6 +59,7 @@ def test_an_unhealthy_group_member_with_a_pinned_address_is_replaced(sandbox):
     assert new != old and members(stack, "id", "address") == [(new, ADDRESS)]
 
 
+@pytest.mark.fixes('"failure" in')
 def test_a_rollback_brings_back_the_member_and_the_monitor(sandbox):
     stack = sandbox.create(
         template(member=member(weight=7), monitor=monitor(), user=t.resource("OS::Heat::None", ["member", "monitor"]))
@@ -74,6 +75,7 @@ def test_a_rollback_brings_back_the_member_and_the_monitor(sandbox):
     assert s.octavia(sandbox, "GET", "/healthmonitors/" + ids["monitor"])["healthmonitor"]["type"] == "TCP"
 
 
+@pytest.mark.fixes('"refuses" in')
 def test_the_old_member_is_back_when_the_new_one_is_refused(sandbox):
     stack = sandbox.create(template(member=member(weight=7)))
     assert "refuses" in s.fail_update(stack, template(member=member(monitor_port=1)), **SOON)

@@ -47,14 +47,14 @@ def updated(stack):
     return sorted(row["resource_name"] for row in members if row["resource_status"] == "UPDATE_COMPLETE")
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("old members were updated")
 @pytest.mark.quick
 @pytest.mark.probe
 def test_probe(sandbox):
     assert fast_resize.grow(sandbox)
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("updated(stack) == []")
 def test_resizes_then_a_change_without_the_package(sandbox, own_heat, database):
     stack = sandbox.create(group(2), files=member())
     for count in (3, 4, 2):
@@ -66,14 +66,14 @@ def test_resizes_then_a_change_without_the_package(sandbox, own_heat, database):
     without.delete()
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes('len(stack.resources("member.yaml"))')
 def test_a_scaling_signal(sandbox):
     stack = sandbox.create(s.scaling_template(2), files=member())
     s.scale_up(stack)
     assert len(stack.resources("member.yaml")) == 3 and updated(stack) == []
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("stack.ids() == ids and updated(stack)")
 def test_a_rollback(sandbox):
     stack = sandbox.create(group(2), files=member())
     ids = stack.ids()
@@ -99,13 +99,12 @@ def test_any_other_change_reaches_every_member(heat, sandbox, change):
     assert s.logged(heat, stack, "fast_resize: ") and s.logged(heat, stack, "as on stock Heat, because")
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("stack.update(group(2)).outputs()")
 def test_a_parameter_default_that_stays_the_same(sandbox):
     stack = sandbox.create(group(1), files=member(), environment={"parameter_defaults": {"text": "set"}})
     assert stack.update(group(2)).outputs() == {"texts": ["set"] * 2} and updated(stack) == []
 
 
-@pytest.mark.fixes
 @pytest.mark.needs("same_stack_names")
 def test_members_follow_a_network_that_they_name_when_a_resize_replaces_it(sandbox):
     name = sandbox.unique("net")
@@ -116,7 +115,7 @@ def test_members_follow_a_network_that_they_name_when_a_resize_replaces_it(sandb
     assert s.show_port(sandbox, ids["group/0"])["network_id"] == ids["net"]
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("updated(stack.update(group(3)))")
 @pytest.mark.quick
 def test_only_the_member_with_something_unhealthy_is_updated(heat, sandbox):
     stack = sandbox.create(group(2), files=member(secret=t.resource("OS::Heat::RandomString")))

@@ -31,7 +31,7 @@ def start_update(stack, template, **request):
     s.eventually(lambda: any(row["resource_status"] == "UPDATE_IN_PROGRESS" for row in stack.resources().values()))
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("values were started in one second")
 def test_the_probe(sandbox):
     assert fast_start.start_values(sandbox)
 

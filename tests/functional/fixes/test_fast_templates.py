@@ -17,7 +17,7 @@ def ports(network):
     return {f"port{i}": t.neutron("Port", network=network, name=str(i)) for i in range(10)}
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes('len([path for _, path, *_ in cloud.calls("neutron") if f"name={name}" in path])')
 def test_a_network_is_looked_up_once_for_all_its_ports(cloud, sandbox):
     name = Sandbox.unique("network")
     sandbox.create(t.hot(**t.private_network(name=name)))
@@ -44,7 +44,7 @@ def test_a_preview_is_stock_heats(sandbox, stock):
     assert preview(sandbox) == preview(stock)
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("500 Internal Server Error")
 def test_a_stack_outlives_more_events_than_it_may_have_threads(request, cloud):
     directories = [str(SITE.with_name("plugins")), *([] if request.config.getoption("--stock") else [plugin_dir()])]
     with running_heat(cloud, {"DEFAULT": {"plugin_dirs": ",".join(directories)}}, THREAD_LIMIT="20") as heat:

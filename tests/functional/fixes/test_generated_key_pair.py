@@ -9,7 +9,7 @@ from heat_fixes.probes import templates as t
 KEY_PAIR = "OS::Nova::KeyPair"
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("public_key property is required")
 def test_a_generated_key_is_in_nova_and_can_be_imported_again(sandbox):
     first, second = Sandbox.unique("key"), Sandbox.unique("key") + ".with@newer"
     copy = t.resource(KEY_PAIR, name=second, public_key={"get_attr": ["key", "public_key"]})

@@ -23,7 +23,7 @@ def holding(data):
     return t.hot("2021-04-16", {"count": 1, "data": data}, group=t.group(VALUE, value=t.param("data")))
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("{name: label(stack, name) for name in groups}")
 @pytest.mark.convergence
 @pytest.mark.parametrize("version", ["2013-05-23", "rocky", "wallaby"])
 def test_every_kind_of_group(sandbox, version):
@@ -69,7 +69,7 @@ def test_a_cloudformation_parent_keeps_the_stock_label(sandbox):
     )
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("(installed.update().ids(), label(installed))")
 @pytest.mark.convergence
 def test_installing_and_removing_replaces_no_member(sandbox, stock):
     group = t.group("OS::Heat::RandomString")

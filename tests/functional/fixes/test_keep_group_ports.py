@@ -14,7 +14,7 @@ def survive(before, after):
     return before and before.items() <= after.items()
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("Cannot update the fixed_ips")
 @pytest.mark.quick
 def test_the_report(cloud, heat, sandbox, networks):
     stack = s.create_group(sandbox, 3, s.member(networks))
@@ -31,7 +31,7 @@ def test_the_report(cloud, heat, sandbox, networks):
     assert all(s.logged(heat, stack, f"resource port [{port['id']}]: kept") for port in before.values())
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("Cannot update the fixed_ips")
 @pytest.mark.quick
 def test_a_stack_that_the_bug_has_hit_recovers(stock, sandbox, networks):
     broken = s.create_group(stock, 2, s.member(networks))
@@ -47,7 +47,7 @@ def test_a_stack_that_the_bug_has_hit_recovers(stock, sandbox, networks):
     s.assert_wired(stack, "group/2/")
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes('survive(before, addresses(stack.update(parameters={"count": 3})))')
 def test_port_as_the_member_of_an_aliased_group_up_and_down(sandbox, networks):
     group = t.group(s.PORT, network=networks["network"], replacement_policy="REPLACE_ALWAYS")
     group["type"] = "My::Group"
@@ -58,7 +58,7 @@ def test_port_as_the_member_of_an_aliased_group_up_and_down(sandbox, networks):
     assert addresses(stack.update(parameters={"count": 1})) == {"group/0": before["group/0"]}
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("Cannot update the fixed_ips")
 def test_port_two_stacks_down_with_its_server_in_another(sandbox, networks):
     inner = {**t.hot(**s.member(networks, with_server=False)), "outputs": {"OS::stack_id": {"value": t.ref("port")}}}
     outer = t.hot(port=t.resource("inner.yaml"), server=s.server())
@@ -73,7 +73,7 @@ def test_port_two_stacks_down_with_its_server_in_another(sandbox, networks):
     assert s.attached_ports(sandbox, old["device_id"]) == {ids["group/0/port/port"]}
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("Cannot update the fixed_ips")
 def test_batch_create(sandbox, networks):
     template = s.group_template(3)
     template["resources"]["group"]["update_policy"] = {"batch_create": {"max_batch_size": 1}}
@@ -82,7 +82,7 @@ def test_batch_create(sandbox, networks):
     assert [len(port["floating_ips"]) for port in addresses(stack).values()] == [1, 1, 1]
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("Cannot update the fixed_ips")
 def test_scaling_by_signal_and_by_update(sandbox, networks):
     stack = sandbox.create(s.scaling_template(2), files=s.member_file(s.member(networks, with_server=False)))
     before = addresses(stack)
@@ -93,7 +93,7 @@ def test_scaling_by_signal_and_by_update(sandbox, networks):
     assert len(shrunk) == 1 and survive(shrunk, grown)
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("Cannot update the fixed_ips")
 def test_rollback_of_a_failed_resize(sandbox, networks):
     stack = s.create_group(sandbox, 2, s.member(networks, with_server=False))
     before = addresses(stack)
@@ -102,7 +102,7 @@ def test_rollback_of_a_failed_resize(sandbox, networks):
     assert addresses(stack) == before
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("Cannot update the fixed_ips")
 @pytest.mark.convergence
 def test_overlapping_resizes(sandbox, networks):
     stack = s.create_group(sandbox, 2, {**s.member(networks, with_server=False), "slow": t.delay(6)})
@@ -118,7 +118,7 @@ def test_overlapping_resizes(sandbox, networks):
     assert len(after) == 4 and survive(before, after)
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes('survive(before, addresses(stack.update(parameters={"count": 2})))')
 def test_ports_that_need_no_address(sandbox):
     ports = t.group(s.PORT, network=t.ref("net"), replacement_policy="REPLACE_ALWAYS")
     stack = sandbox.create(t.hot(parameters={"count": 1}, net=t.neutron("Net"), group=ports))
@@ -134,7 +134,7 @@ def test_outside_a_group_the_policy_still_replaces(sandbox, networks):
     assert len(after) == 2 and not set(before.values()) & set(after.values())
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("IP updates for port")
 def test_a_port_that_a_router_holds(sandbox, networks):
     resources = s.member(networks, with_server=False, floating=False)
     resources["router"] = t.neutron("Router")

@@ -59,7 +59,7 @@ def assert_held(stack, name="holder"):
     return addresses(stack)["group/0/port"]
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes('after["id"] == before["id"]')
 @pytest.mark.parametrize("kind", [pytest.param("nested", marks=pytest.mark.quick), "instance"])
 def test_the_successor_of_an_unhealthy_holder_gets_the_port(sandbox, networks, kind):
     stack, before = create(sandbox, networks, holder=HOLDERS[kind])
@@ -68,7 +68,7 @@ def test_the_successor_of_an_unhealthy_holder_gets_the_port(sandbox, networks, k
     assert after["id"] == before["id"] and after["device_id"] != before["device_id"]
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes('assert_held(stack.update(files=files(networks, holder=HOLDERS[new])))["id"]')
 @pytest.mark.parametrize("old, new", [("nested", "server"), ("server", "instance"), ("instance", "nested")])
 def test_a_holder_of_another_type_gets_the_port(sandbox, networks, old, new):
     stack, before = create(sandbox, networks, holder=HOLDERS[old])
@@ -115,7 +115,7 @@ def test_a_holder_has_a_port_after_a_failure_that_follows_its_successor(sandbox,
     assert_held(stack)
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("delete_port is disallowed by policy")
 def test_the_port_moves_between_two_servers_that_both_mention_it(sandbox, networks):
     mention = {"address": {"get_attr": ["port", "fixed_ips", 0, "ip_address"]}}
     with_port = s.server(metadata=mention)
@@ -128,7 +128,7 @@ def test_the_port_moves_between_two_servers_that_both_mention_it(sandbox, networ
     assert len(s.attached_ports(sandbox, stack.ids()["group/0/first"])) == 1
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("s.attached_ports(stack.sandbox, server_id)")
 def test_a_second_server_does_not_take_the_port_from_one_that_is_still_given_it(own_heat, request, networks):
     settings = {"action_retry_limit": 0}
     _, sandbox = own_heat({"DEFAULT": settings} if request.config.getoption("--stock") else with_package(settings))
@@ -147,7 +147,7 @@ def test_a_suspended_server_that_something_refers_to_is_renamed(sandbox, network
     assert_held(stack.update(files=files(networks, **named("renamed"))), "renamed")
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("in vm_state suspended")
 @pytest.mark.parametrize("kind", HOLDERS)
 def test_a_suspended_server_that_stays_keeps_its_port(sandbox, networks, kind):
     stack, before = create(sandbox, networks, holder=HOLDERS[kind])
@@ -163,7 +163,7 @@ def test_an_instance_whose_port_was_detached_gets_one(sandbox, networks):
     assert_held(stack.update())
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("delete_port is disallowed by policy")
 def test_a_group_of_servers_holds_the_ports_of_another_group(sandbox, networks):
     ports = t.group(s.PORT, network=networks["network"], replacement_policy="REPLACE_ALWAYS")
     servers = t.group("picker.yaml", ports={"get_attr": ["ports", "refs"]}, index="%index%")
@@ -192,7 +192,7 @@ def test_a_port_follows_its_networks_subnets_and_a_dry_run_says_so(sandbox, chan
     assert stack.update(template).ids()["group/0"] != before
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("before.items() < addresses(stack).items()")
 def test_a_signal_keeps_the_ports_on_a_subnet_that_is_marked_unhealthy(sandbox):
     template = s.scaling_template(1, s.PORT, network=t.ref("net"), replacement_policy="REPLACE_ALWAYS")
     template["resources"].update(t.private_network())
@@ -210,13 +210,13 @@ def test_a_trunk_that_is_renamed_gets_a_port(sandbox, networks):
     assert s.show_port(sandbox, ids["group/0/port"])["trunk_details"]["trunk_id"] == ids["group/0/renamed"]
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("Update to properties port of trunk")
 def test_a_trunk_that_stays_keeps_its_port(sandbox, networks):
     stack, before = create(sandbox, networks, trunk=t.neutron("Trunk", port=t.ref("port")))
     assert addresses(stack.update())["group/0/port"] == before
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes('len(after["group/0"]["fixed_ips"])')
 @pytest.mark.quick
 def test_a_port_that_has_only_its_slaac_address_left_is_not_whole(sandbox):
     slaac = {"ip_version": 6, "ipv6_address_mode": "slaac", "ipv6_ra_mode": "slaac"}
@@ -232,7 +232,7 @@ def test_a_port_that_has_only_its_slaac_address_left_is_not_whole(sandbox):
     assert len(after["group/0"]["fixed_ips"]) == 2 and after["group/1"] == before["group/1"]
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("assert_held(stack.update())", 'outcome["stack_status"]')
 @pytest.mark.parametrize("times", [1, None], ids=["once", "throughout"])
 def test_an_error_of_neutron_or_nova_costs_no_port(cloud, sandbox, networks, times):
     stack, before = create(sandbox, networks, holder=s.server())
@@ -247,7 +247,6 @@ def test_an_error_of_neutron_or_nova_costs_no_port(cloud, sandbox, networks, tim
         assert assert_held(stack.update()) == before
 
 
-@pytest.mark.fixes
 def test_an_error_in_looking_up_the_networks_name_costs_no_port(cloud, sandbox):
     name = sandbox.unique("net")
     sandbox.create(t.hot(**t.private_network(name=name)))

@@ -69,7 +69,7 @@ def damaged_by_a_signal(stock, networks, count):
     return stack, before
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("result.returncode == 0, result.stdout")
 @pytest.mark.parametrize("kind", KINDS)
 def test_with_the_package_after_a_failed_resize(heat, stock_heat, stock, networks, kind):
     template, environment = group_of(kind, 2)
@@ -84,7 +84,7 @@ def test_with_the_package_after_a_failed_resize(heat, stock_heat, stock, network
     assert len(after) == 3 and before.items() < after.items()
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("Cannot update the fixed_ips")
 @pytest.mark.quick
 def test_the_next_signal_counts_and_keeps_the_members(sandbox, stock, networks):
     stack, before = damaged_by_a_signal(stock, networks, 2)
@@ -96,7 +96,7 @@ def test_the_next_signal_counts_and_keeps_the_members(sandbox, stock, networks):
     assert len(after) == 2 + added + 1 and before.items() < after.items()
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("result.returncode == 0, result.stdout")
 def test_with_the_package_after_a_failed_signal_and_signals_still_work(heat, sandbox, stock, networks):
     stack, before = damaged_by_a_signal(stock, networks, 2)
     follow("With the package", heat, stack)
@@ -105,7 +105,7 @@ def test_with_the_package_after_a_failed_signal_and_signals_still_work(heat, san
     assert before.items() < addresses(stack).items()
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("Cannot update the fixed_ips")
 def test_an_old_member_that_did_not_fail_outlasts_the_one_that_the_signal_added(sandbox, stock, networks):
     stack = stock.create(s.scaling_template(2), files=member_file(networks))
     old = set(addresses(stack))
@@ -117,7 +117,7 @@ def test_an_old_member_that_did_not_fail_outlasts_the_one_that_the_signal_added(
     assert set(addresses(s.through(sandbox, stack).update())) == old
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("Cannot update the fixed_ips")
 def test_a_member_that_is_really_broken_goes_first(sandbox, stock, networks):
     stack, before = damaged_by_a_signal(stock, networks, 2)
     broken, sound = sorted(before, reverse=True)
@@ -126,7 +126,7 @@ def test_a_member_that_is_really_broken_goes_first(sandbox, stock, networks):
     assert len(after) == 2 and broken not in after and after[sound] == before[sound]
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("result.returncode == 0, result.stdout")
 @pytest.mark.convergence
 @pytest.mark.needs("pass_on_addresses")  # which lists the pinned address
 @pytest.mark.parametrize("kind", KINDS[:2])

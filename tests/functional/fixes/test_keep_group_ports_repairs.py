@@ -7,8 +7,6 @@ from heat_fixes.probes import templates as t
 from heat_fixes.probes.wiring import addresses
 from tests.functional import support as s
 
-pytestmark = pytest.mark.fixes
-
 
 def delete(cloud, stack, port):
     cloud.call("DELETE", "neutron", f"/v2.0/ports/{port['id']}")  # no member may delete an attached port
@@ -34,6 +32,7 @@ def break_server(cloud, stack, port):
 
 
 @pytest.mark.parametrize("damage", [delete, strip, mark_port])
+@pytest.mark.fixes("Cannot update the fixed_ips")
 def test_a_damaged_port_is_replaced_and_its_sibling_kept(cloud, sandbox, networks, damage):
     stack = s.create_group(sandbox, 2, s.member(networks))
     before = addresses(stack)
@@ -48,6 +47,7 @@ def test_a_damaged_port_is_replaced_and_its_sibling_kept(cloud, sandbox, network
     s.assert_wired(stack, "group/0/")
 
 
+@pytest.mark.fixes("Cannot update the fixed_ips")
 def test_a_detached_port_is_attached_again(cloud, sandbox, networks):
     stack = s.create_group(sandbox, 1, s.member(networks))
     before = addresses(stack)
@@ -57,6 +57,7 @@ def test_a_detached_port_is_attached_again(cloud, sandbox, networks):
 
 
 @pytest.mark.parametrize("pinned", [False, True])
+@pytest.mark.fixes("Cannot update the fixed_ips")
 def test_a_port_whose_definition_changed_is_replaced(sandbox, networks, pinned):
     fixed = {"fixed_ips": [{"ip_address": "198.18.3.77"}]} if pinned else {}
     stack = s.create_group(sandbox, 1, s.member(networks, **fixed))
@@ -70,6 +71,7 @@ def test_a_port_whose_definition_changed_is_replaced(sandbox, networks, pinned):
 
 
 @pytest.mark.parametrize("noticed_by", ["check", "template"])
+@pytest.mark.fixes("Cannot update the fixed_ips")
 def test_a_server_in_error_is_replaced_and_has_a_port(cloud, sandbox, networks, noticed_by):
     resources = s.member(networks)
     stack = s.create_group(sandbox, 1, resources)
@@ -88,6 +90,7 @@ def test_a_server_in_error_is_replaced_and_has_a_port(cloud, sandbox, networks, 
 
 
 @pytest.mark.convergence
+@pytest.mark.fixes("Cannot update the fixed_ips")
 def test_a_server_in_error_that_nobody_has_noticed_does_not_stop_a_resize(cloud, sandbox, networks):
     stack = s.create_group(sandbox, 1, s.member(networks))
     before = addresses(stack)["group/0/port"]
@@ -96,6 +99,7 @@ def test_a_server_in_error_that_nobody_has_noticed_does_not_stop_a_resize(cloud,
 
 
 @pytest.mark.parametrize("name, change", [("server", {"user_data": "new"}), ("renamed", {})])
+@pytest.mark.fixes("Cannot update the fixed_ips")
 def test_a_new_server_gets_the_kept_port(sandbox, networks, name, change):
     stack = s.create_group(sandbox, 1, s.member(networks))
     before = addresses(stack)["group/0/port"]
@@ -108,6 +112,7 @@ def test_a_new_server_gets_the_kept_port(sandbox, networks, name, change):
     s.assert_wired(stack, "group/0/", name)
 
 
+@pytest.mark.fixes('"Test Resource failed" in')
 def test_a_rename_that_fails_and_is_undone_leaves_the_old_server_its_port(sandbox, networks):
     # What refers to the old server keeps it from being deleted before the failure.
     resources = {**s.member(networks), "user": t.resource("OS::Heat::Value", value=t.ref("server"))}
@@ -122,6 +127,7 @@ def test_a_rename_that_fails_and_is_undone_leaves_the_old_server_its_port(sandbo
     s.assert_wired(stack, "group/0/")
 
 
+@pytest.mark.fixes("Cannot update the fixed_ips")
 def test_a_floating_ip_that_heat_does_not_manage_is_never_lost(sandbox, networks):
     stack = s.create_group(sandbox, 2, s.member(networks, with_server=False, floating=False))
     ids = stack.ids()
@@ -138,6 +144,7 @@ def test_a_floating_ip_that_heat_does_not_manage_is_never_lost(sandbox, networks
 
 @pytest.mark.regression
 @pytest.mark.parametrize("how", ["deleted", "cleared", "association"])
+@pytest.mark.fixes('[each["id"] for each in live]', "could not be found")
 def test_a_floating_ip_that_somebody_took_away_comes_back(sandbox, networks, how):
     resources = s.member(networks, with_server=False)
     if how == "association":
@@ -156,6 +163,7 @@ def test_a_floating_ip_that_somebody_took_away_comes_back(sandbox, networks, how
 
 
 @pytest.mark.regression
+@pytest.mark.fixes("after[key] == before[key]")
 def test_a_kept_port_gets_the_settings_that_a_new_one_would(sandbox, networks):
     group = sandbox.create(t.hot(group=t.neutron("SecurityGroup"))).ids()["group"]
     stack = s.create_group(sandbox, 1, s.member(networks, with_server=False, floating=False))

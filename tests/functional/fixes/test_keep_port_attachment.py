@@ -29,11 +29,11 @@ def check_only_drift_is_repaired(stack, prefix, **request):
 
 @pytest.mark.fixes
 def test_converge_outside_a_group(sandbox, networks):
-    stack = sandbox.create(t.hot(**s.member(networks, replacement_policy="AUTO", **WANTED)))
+    filled_in = {"propagate_uplink_status": True}  # unset, it would stop stock Heat with another bug
+    stack = sandbox.create(t.hot(**s.member(networks, replacement_policy="AUTO", **WANTED, **filled_in)))
     check_only_drift_is_repaired(stack, "", converge=True)
 
 
-@pytest.mark.fixes
 @pytest.mark.quick
 @pytest.mark.needs("keep_group_ports")
 def test_converge_in_a_group(sandbox, networks):
@@ -46,7 +46,7 @@ def test_observe_on_update(own_heat, networks):
     check_only_drift_is_repaired(s.create_group(sandbox, 1, s.member(networks, **WANTED)), "group/0/")
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("ports().keys() == {lost, kept}")
 def test_a_server_keeps_its_own_port_and_loses_or_regains_only_what_drifted(sandbox, networks):
     other = sandbox.create(t.hot(stray=t.neutron("Port", network=networks["network"]), **t.private_network())).ids()
     stack = sandbox.create(
@@ -84,7 +84,7 @@ def test_a_device_that_the_template_sets_is_repaired(sandbox, networks):
     assert s.show_port(sandbox, port_id)["device_id"] == device["device_id"]
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("is already in use")
 def test_an_ipv6_address_in_another_spelling_is_no_drift(sandbox):
     subnet = t.neutron("Subnet", network=t.ref("net"), cidr="fd00:5::/64", ip_version=6)
     network = sandbox.create(t.hot(net=t.neutron("Net"), subnet=subnet)).ids()["net"]
@@ -93,7 +93,6 @@ def test_an_ipv6_address_in_another_spelling_is_no_drift(sandbox):
     assert before and s.attached_ports(sandbox, stack.update(converge=True).ids()["server"]) == before
 
 
-@pytest.mark.fixes
 def test_a_server_keeps_its_interface_while_neutron_will_not_list_it(cloud, sandbox, networks):
     stack = sandbox.create(t.hot(server=s.server(networks=[{"network": networks["network"]}])))
     server_id = stack.ids()["server"]

@@ -33,7 +33,7 @@ def create(sandbox, template):
     return stack, group_id, rules_of(sandbox, group_id)
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("after.pop(8080) and after")
 def test_only_the_changed_rule_and_a_stray_one_go(sandbox):
     stack, group_id, _ = create(sandbox, firewall(tcp(22), tcp(80)))
     sandbox.create(t.hot(rule=t.neutron("SecurityGroupRule", security_group=group_id, **tcp(25))))
@@ -45,14 +45,14 @@ def test_only_the_changed_rule_and_a_stray_one_go(sandbox):
     assert after.pop(8080) and after == {key: before[key] for key in (22, 25, "IPv4", "IPv6")}
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("rules_of(sandbox, group_id)")
 def test_a_refused_rule_costs_no_other(sandbox):
     stack, group_id, before = create(sandbox, firewall(tcp(22)))
     assert "port_range" in s.fail_update(stack, firewall(tcp(80, port_range_max=79)))
     assert rules_of(sandbox, group_id) == before
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("rules_of(sandbox, group_id)")
 @pytest.mark.parametrize("kind", ["Neutron", "EC2"])
 def test_a_group_that_cannot_be_deleted_keeps_its_rules(cloud, sandbox, networks, kind):
     stack, group_id, before = create(sandbox, firewall(tcp(22)) if kind == "Neutron" else ec2_group(22))
@@ -81,7 +81,7 @@ def ec2_group(*ports, **separate):
     return template
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("after.pop(8080) and after")
 def test_an_ec2_group_keeps_another_resources_rule(sandbox):
     stack, group_id, before = create(sandbox, ec2_group(22, 80, extra=tcp(25)))
     stack.update(ec2_group(22, 8080, extra=tcp(25)))
@@ -89,7 +89,7 @@ def test_an_ec2_group_keeps_another_resources_rule(sandbox):
     assert after.pop(8080) and after == {key: before[key] for key in (22, 25, "IPv4", "IPv6")}
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("Duplicate Security Group Rule")
 def test_a_rule_that_is_listed_twice(sandbox):
     stack, group_id, before = create(sandbox, firewall(tcp(22), tcp(22, protocol="6"), tcp(80)))
     assert set(before) == {22, 80, "IPv4", "IPv6"}

@@ -12,7 +12,7 @@ from tests.functional import support as s
 pytestmark = pytest.mark.convergence
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("UPDATE cancelled")
 @pytest.mark.engines
 def test_twenty_bursts_up_and_down(sandbox):
     def statuses(stack):
@@ -45,7 +45,7 @@ def test_an_update_still_cancels_an_older_one_that_is_stuck(sandbox):
     assert "Stack UPDATE cancelled" in reasons
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("when it is deleting")
 @pytest.mark.engines
 def test_a_member_that_is_being_deleted_is_wanted_again(sandbox):
     member = t.hot(slow=t.resource("OS::Heat::TestResource", action_wait_secs={"delete": 15}))

@@ -9,7 +9,7 @@ from heat_fixes.probes import Stack
 from heat_fixes.probes import templates as t
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("list(pool.map(Stack.outputs, stacks))")
 @pytest.mark.regression
 def test_concurrent_requests_get_the_values_of_their_own_expressions(sandbox):
     def outputs(number):

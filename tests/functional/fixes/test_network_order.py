@@ -27,7 +27,7 @@ BEHIND_A_ROUTER = {
 }
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("is not reachable from subnet")
 @pytest.mark.convergence
 @pytest.mark.parametrize("case", BEHIND_A_ROUTER)
 @pytest.mark.admin
@@ -37,7 +37,7 @@ def test_waits_for_a_slow_router_interface(sandbox, case):
     assert sandbox.neutron("GET", "/floatingips/" + ids["floating_ip"])["floatingip"]["router_id"] == ids["router"]
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes('s.show_port(sandbox, port_id)["fixed_ips"]')
 def test_a_scaling_group_waits_for_the_subnet_and_is_deleted_first(sandbox):
     template = s.scaling_template(1, s.PORT, network=t.ref("net"))
     template["resources"].update(delay=t.delay(10), **t.private_network("delay"))
@@ -88,7 +88,7 @@ def behind_a_slow_interface(external, **resources):
     return {"delay": {**t.delay(15), "depends_on": ["router", "subnet"]}, **t.private_network(), **router, **resources}
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("is not reachable from subnet")
 @pytest.mark.parametrize("where", ["in a group's member", "on a nested stack's attribute"])
 def test_a_floating_ip_waits_for_the_interface_across_stacks(sandbox, networks, where):
     member = t.hot(parameters={"network": ""}, port=t.neutron("Port", network=t.param("network")))
@@ -106,7 +106,7 @@ def test_a_floating_ip_waits_for_the_interface_across_stacks(sandbox, networks, 
     assert sandbox.neutron("GET", "/floatingips/" + address_id)["floatingip"]["router_id"] == stack.ids()["router"]
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("not eligible for use as a parent port")
 def test_a_server_waits_for_the_trunk_on_its_port_and_is_deleted_first(sandbox, networks):
     port, trunk = t.neutron("Port", network=networks["network"]), t.neutron("Trunk", "delay", port=t.ref("port"))
     stack = sandbox.create(t.hot(port=port, delay=t.delay(8), trunk=trunk, server=s.server()))

@@ -101,7 +101,6 @@ def test_a_second_subnet_waits_for_a_guest_of_the_group_in_a_nested_stack(sandbo
     stack.expect("CREATE_COMPLETE")
 
 
-@pytest.mark.fixes
 def test_converge_reaches_a_resource_whose_only_edges_are_ours(sandbox):
     name = sandbox.unique("net")
     stack = sandbox.create(t.hot(port=t.neutron("Port", network=name, name="right"), **t.private_network(name=name)))

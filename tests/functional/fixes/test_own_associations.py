@@ -7,8 +7,6 @@ from heat_fixes.probes import ProbeFailed
 from heat_fixes.probes import templates as t
 from tests.functional import support as s
 
-pytestmark = pytest.mark.fixes
-
 
 def leads_to(stack, name):
     ids = stack.ids()
@@ -26,6 +24,7 @@ def link(address, port, depends_on=()):
     return t.neutron("FloatingIPAssociation", depends_on, floatingip_id=t.ref(address), port_id=t.ref(port))
 
 
+@pytest.mark.fixes('(leads_to(stack, "one"), leads_to(stack, "two")) == ("other", "port")')
 def test_a_floating_ip_moves_to_another_association_before_the_old_one_changes(sandbox, networks):
     stack = sandbox.create(t.hot(first=link("one", "port"), **base(networks)))
     stack.update(t.hot(second=link("one", "other"), first=link("two", "port", "second"), **base(networks)))
@@ -34,6 +33,7 @@ def test_a_floating_ip_moves_to_another_association_before_the_old_one_changes(s
     assert (leads_to(stack, "one"), leads_to(stack, "two")) == ("other", None)
 
 
+@pytest.mark.fixes("The server could not comply")
 def test_an_association_whose_update_failed_can_go_back(sandbox, networks):
     template = t.hot(link=link("one", "port"), **base(networks))
     stack = sandbox.create(template)
@@ -43,6 +43,7 @@ def test_an_association_whose_update_failed_can_go_back(sandbox, networks):
     assert leads_to(stack.update(template), "one") == "port"
 
 
+@pytest.mark.fixes('stack.update().ids()["group/0/port"]')
 def test_a_replaced_member_leaves_the_reserved_floating_ip_to_its_successor(sandbox, networks):
     association = t.neutron("FloatingIPAssociation", floatingip_id=t.param("ip"), port_id=t.ref("port"))
     member = t.hot(parameters={"ip": ""}, port=base(networks)["port"], link=association)
@@ -78,6 +79,7 @@ def test_a_kept_floating_ip_holds_a_router_interface_that_depends_on_it_until_it
     stack.delete()
 
 
+@pytest.mark.fixes('leads_to(stack.update(template(last=link("two", "other"))), "two")')
 def test_a_server_and_the_other_kinds_of_association_leave_what_has_moved(sandbox, networks):
     def template(inline=None, **links):
         nic = {"port": t.ref("port"), "floating_ip": inline and t.ref(inline)}
@@ -96,6 +98,7 @@ def test_a_server_and_the_other_kinds_of_association_leave_what_has_moved(sandbo
 
 
 @pytest.mark.regression
+@pytest.mark.fixes('leads_to(stack.update(template(new=association)), "one")')
 def test_a_renamed_ec2_association_that_gives_an_address_keeps_it(sandbox, networks):
     def template(**links):
         user = t.resource("OS::Heat::Value", list(links), value=list(links))  # so that the old one is deleted last
@@ -110,6 +113,7 @@ def test_a_renamed_ec2_association_that_gives_an_address_keeps_it(sandbox, netwo
 
 @pytest.mark.regression
 @pytest.mark.convergence
+@pytest.mark.fixes('leads_to(stack.update(before), "one")')
 def test_going_back_returns_a_floating_ip_to_the_association_that_it_was_taken_from(sandbox, networks):
     before = t.hot(old=link("one", "port"), user=t.resource("OS::Heat::None", "old"), **base(networks))
     stack = sandbox.create(before)

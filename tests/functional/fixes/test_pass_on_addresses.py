@@ -69,7 +69,7 @@ def user_of(name, fail=False):
     return t.resource("OS::Heat::TestResource", name, fail=fail)
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes('"availability zone" in', "len(ports) == 1")
 @pytest.mark.parametrize("host", ["heats_port", "heats_port_with_mac", "novas_port", "outer_port"])
 def test_a_server_fails_to_be_replaced_goes_back_and_is_replaced(sandbox, networks, host):
     stack = sandbox.create(template(networks), files=files(host))
@@ -82,7 +82,7 @@ def test_a_server_fails_to_be_replaced_goes_back_and_is_replaced(sandbox, networ
     assert_inherited(stack, host, "host/server", server, before)
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes('"availability zone" in', "is already in use", "wiring(stack, server) == before")
 @pytest.mark.parametrize("host", ["heats_port", "novas_port", "port", "port_with_mac", "only_a_floating_ip"])
 def test_an_unhealthy_stack_fails_to_be_replaced_and_then_is(sandbox, networks, host):
     stack = sandbox.create(template(networks), files=files(host))
@@ -118,7 +118,7 @@ def test_a_servers_replacement_is_rolled_back(sandbox, networks, zone):
     assert stack.ids()["server"] == server and wiring(stack, server) == before
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("MacAddressInUse")
 def test_a_member_whose_server_is_in_error_passes_on_both_addresses(cloud, sandbox):
     port = t.neutron("Port", network=NETWORK, mac_address=MAC_ADDRESS, fixed_ips=[{"ip_address": ADDRESS}])
     member = t.hot(parameters={"network": ""}, port=port, server=s.server())
@@ -142,7 +142,7 @@ def test_nothing_is_taken_from_a_resource_that_stays(sandbox):
     assert [each["ip_address"] for each in s.show_port(sandbox, renamed)["fixed_ips"]] == [ADDRESS]
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes('"failure" in')
 def test_a_rollback_that_overtakes_the_deletion_of_the_lenders(sandbox):
     """The old ports' deletion starts together with the failure. With several, the rollback meets one that is going."""
     addresses = [f"198.18.0.{number}" for number in range(50, 56)]

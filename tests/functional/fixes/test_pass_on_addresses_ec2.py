@@ -28,7 +28,7 @@ def holder_of_the_address(stack):
     return next((port["device_id"] or port["id"] for port in ports), None)
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("holder_of_the_address(stack) == server")
 @pytest.mark.parametrize("nic", NICS)
 def test_an_instance_takes_the_port_that_went_back_to_a_server(sandbox, nic):
     stack = sandbox.create(template(port=PORT, host=s.server()))
@@ -39,7 +39,7 @@ def test_an_instance_takes_the_port_that_went_back_to_a_server(sandbox, nic):
     assert holder_of_the_address(stack) == stack.ids()["host"] != server
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("holder_of_the_address(stack) == server")
 def test_an_interface_takes_the_address_that_went_back_to_a_server(sandbox):
     nics = [{"subnet": t.ref("subnet"), "fixed_ip": ADDRESS}]
     stack = sandbox.create(template(host=s.server(networks=nics)))

@@ -5,9 +5,10 @@ import pytest
 
 from heat_fixes.probes import templates as t
 
-pytestmark = [pytest.mark.backport, pytest.mark.fixes, pytest.mark.admin]
+pytestmark = [pytest.mark.backport, pytest.mark.admin]
 
 
+@pytest.mark.fixes
 def test_neutron_gets_the_vni(sandbox):
     stack = sandbox.create(
         t.hot(net=t.neutron("ProviderNet", network_type="vxlan", segmentation_id="77777", shared=False))

@@ -22,7 +22,7 @@ def image(sandbox):
     return name, lambda: call(glance, "DELETE", path)
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("No images matching")
 def test_a_group_shrinks_and_cannot_grow(sandbox, networks, image):
     name, delete = image
     stack = s.create_group(sandbox, 2, {"server": s.server(image=name, networks=[{"network": networks["network"]}])})
@@ -32,7 +32,7 @@ def test_a_group_shrinks_and_cannot_grow(sandbox, networks, image):
     assert "No images matching" in s.fail_update(stack, parameters={"count": 2})
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("No images matching")
 def test_a_server_is_updated_in_place_and_not_cut_off_for_a_replacement(sandbox, networks, image):
     name, delete = image
 
@@ -74,7 +74,7 @@ def test_a_replacement_is_refused_before_a_port_is_touched(sandbox, networks, im
     assert s.attached_ports(sandbox, ids["server"]) == {ids["port"]}
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("No images matching")
 @pytest.mark.regression
 def test_a_cloudformation_template(sandbox, networks, image):
     name, delete = image

@@ -6,9 +6,10 @@ import pytest
 from heat_fixes.probes import templates as t
 from tests.functional import support as s
 
-pytestmark = [pytest.mark.backport, pytest.mark.fixes]
+pytestmark = pytest.mark.backport
 
 
+@pytest.mark.fixes
 def test_the_attribute_is_up_to_date_after_each_update(sandbox, networks):
     def template(count):
         entries = [{"port": t.ref(name)} for name in ("first", "second")[:count]]

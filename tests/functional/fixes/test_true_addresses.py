@@ -25,7 +25,7 @@ def guide(external, fixed_ip="198.18.0.9", **others):
     return {**template, "outputs": {"addresses": {"value": ADDRESSES}}}
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("Multiple port matches")
 def test_the_guides_expression_survives_updates_and_a_neighbour_lists_only_its_own(sandbox, networks):
     stack = sandbox.create(guide(networks["external"]))
     ids = stack.ids()
@@ -39,7 +39,7 @@ def test_the_guides_expression_survives_updates_and_a_neighbour_lists_only_its_o
     assert [each["addr"] for each in sandbox.create(template).outputs()["addresses"]] == ["198.18.0.9"]
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("Multiple port matches")
 def test_installing_it_replaces_nothing_and_frees_a_stack_that_was_stuck(sandbox, stock, networks):
     salt = {"str_replace": {"template": "X", "params": {"X": {"get_attr": [*ADDRESSES["get_attr"], 0, "version"]}}}}
     # An address that no other test has, since stock Heat would list that test's floating IP.

@@ -23,7 +23,7 @@ def small(**port_properties):
     return t.hot(port=port, mac=mac, **t.private_network())
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("s.listed(stack.dry_run()) == {}")
 @pytest.mark.quick
 def test_no_change_a_rename_and_a_replacement(sandbox):
     stack = sandbox.create(small())
@@ -33,7 +33,7 @@ def test_no_change_a_rename_and_a_replacement(sandbox):
     assert s.listed(stack.dry_run()) == {"net": "replaced", "subnet": "replaced", "port": "replaced", "mac": "updated"}
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("The server could not comply")
 @pytest.mark.needs("keep_group_ports")
 def test_a_resize(sandbox, networks):
     stack = s.create_group(sandbox, 2, s.member(networks, with_server=False))
@@ -58,7 +58,7 @@ def test_a_resize(sandbox, networks):
     assert s.listed(stack.dry_run(nested=True)) == dict.fromkeys(["group", "0", "1"], "updated")
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("s.listed(stack.dry_run(nested=True))")
 def test_a_scaling_group_keeps_its_members_names(sandbox):
     stack = sandbox.create(s.scaling_template(2, "OS::Heat::RandomString"))
     assert s.listed(stack.dry_run(nested=True)) == {"group": "updated"}
@@ -79,7 +79,7 @@ def test_an_instance_group_beside_resources_that_are_dropped(sandbox):
     assert foretold == {"group": "updated", **dict.fromkeys(dropped, "deleted")}
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes('foretold == {"launch": "replaced", "group": "updated", **replaced}')
 @pytest.mark.admin  # without it, stock Heat cannot delete the instance's port
 @pytest.mark.parametrize("rolls", [True, False])
 def test_a_new_launch_configuration_reaches_the_members_only_in_a_rolling_update(sandbox, networks, rolls):
@@ -102,7 +102,7 @@ def test_a_new_launch_configuration_reaches_the_members_only_in_a_rolling_update
     assert len(replaced) == (1 if rolls else 0)
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("The server could not comply")
 def test_a_nested_template_gains_a_template_resource(sandbox):
     value = t.resource("OS::Heat::Value", value="x")
     stack = sandbox.create(t.hot(outer=t.resource("outer.yaml")), files=t.files(outer=t.hot(old=value)))
@@ -110,7 +110,7 @@ def test_a_nested_template_gains_a_template_resource(sandbox):
     assert s.listed(stack.dry_run(nested=True, files=files)) == {"outer": "updated", "inner": "added", "new": "added"}
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("s.listed(stack.dry_run(nested=True, files=extra))")
 def test_values_pass_into_nested_stacks_and_out_of_them(sandbox):
     def files(**more):
         networks = {**t.hot(**t.private_network(), **more), "outputs": {"id": {"value": t.ref("net")}}}
@@ -130,7 +130,7 @@ def test_values_pass_into_nested_stacks_and_out_of_them(sandbox):
     assert s.listed(stack.dry_run(nested=True)) == {"networks": "updated", "ports": "updated", **replaced}
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("s.listed(stack.dry_run())")
 def test_what_cannot_be_known_errs_towards_replaced(sandbox):
     def template(text):
         length = {"yaql": {"expression": "len(str($.data))", "data": {"get_attr": ["source", "value"]}}}
@@ -143,7 +143,7 @@ def test_what_cannot_be_known_errs_towards_replaced(sandbox):
     assert s.listed(stack.dry_run(template("short"))) == {"source": "updated", "user": "replaced"}
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("s.listed(stack.dry_run(small()))")
 def test_after_a_failed_update(sandbox):
     stack = sandbox.create(small())
     failing = small()
@@ -236,7 +236,7 @@ GROUPS = {
 }
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("s.listed(stack.dry_run())")
 @pytest.mark.convergence  # the legacy engine's own update goes on with the old outputs
 @pytest.mark.parametrize("kind", GROUPS)
 def test_a_change_reaches_the_users_of_a_group_through_its_members_outputs(sandbox, kind):
@@ -270,7 +270,9 @@ def test_an_output_goes_back_to_its_first_value(sandbox, kind):
     assert stack.ids()["user"] != stack.update(files=files("a")).ids()["user"]
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes(
+    'foretold == {"group": "updated", **dict.fromkeys(members, "updated"), **dict.fromkeys(gone, "replaced")}'
+)
 @pytest.mark.parametrize("in_service", [0, 2])
 def test_a_rolling_update_retires_the_oldest_member_to_keep_enough_in_service(sandbox, in_service):
     def template(value):
@@ -286,7 +288,7 @@ def test_a_rolling_update_retires_the_oldest_member_to_keep_enough_in_service(sa
     assert foretold == {"group": "updated", **dict.fromkeys(members, "updated"), **dict.fromkeys(gone, "replaced")}
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes('{name for name, action in foretold.items() if action != "updated"}')
 @pytest.mark.parametrize(
     "in_service, sizes, losses",
     [
@@ -312,7 +314,7 @@ def test_a_rolling_update_repairs_a_failed_member_and_may_drop_a_sound_one(sandb
     assert list(foretold.values()).count("deleted") == len(before) - len(after)
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes('{name for name, action in foretold.items() if action != "updated"}')
 def test_a_rolling_update_that_is_sent_again_may_drop_a_member_that_is_up_to_date(sandbox):
     def template(network, last_address):
         pool = {"start": "10.7.0.10", "end": last_address}

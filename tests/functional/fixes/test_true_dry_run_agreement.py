@@ -91,7 +91,6 @@ def comparable(actions):
     }
 
 
-@pytest.mark.fixes
 @pytest.mark.slow
 @pytest.mark.parametrize("part", range(STACKS))
 @pytest.mark.needs("keep_group_ports", "same_stack_names")

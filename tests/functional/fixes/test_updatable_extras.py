@@ -6,10 +6,11 @@ import pytest
 from heat_fixes.probes import templates as t
 from tests.functional import support as s
 
-pytestmark = [pytest.mark.backport, pytest.mark.fixes]
+pytestmark = pytest.mark.backport
 
 
 @pytest.mark.needs("extras_with_subnet", "ports_after_server")
+@pytest.mark.fixes
 def test_changed_extras_reach_the_port_and_its_pinned_address_stays(sandbox):
     def template(pair):
         extras = {"allowed_address_pairs": [{"ip_address": pair}]}

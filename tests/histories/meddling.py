@@ -6,22 +6,26 @@ import contextlib
 from heat_fixes.probes.sandbox import CloudRefused
 from tests.functional.support import eventually
 
+INTRUDER = "firewall:intruder"  # the group that "regroup" puts a port in
 STATES = {"suspend": ("suspend", "SUSPENDED"), "stop": ("os-stop", "SHUTOFF")}
 
 
-def meddle(cloud, project, verb, kind, physical_id):
+def meddle(project, verb, kind, physical_id):
     """What the cloud refuses is left undone, as it would be for a user."""
     with contextlib.suppress(CloudRefused):
         if kind == "image":
             project.glance("DELETE", f"/images/{physical_id}")
         elif kind == "server":
-            _with_server(cloud, project, verb, f"/servers/{physical_id}")
+            _with_server(project, verb, f"/servers/{physical_id}")
         elif verb == "rename":
             project.neutron("PUT", f"/{kind.replace('_', '-')}s/{physical_id}", {kind: {"name": "meddled"}})
         elif verb == "delete":
             project.neutron("DELETE", f"/{kind}s/{physical_id}")
         elif verb == "strip":
             project.neutron("PUT", f"/ports/{physical_id}", {"port": {"fixed_ips": []}})
+        elif verb == "regroup":
+            groups = [project.things[INTRUDER]]
+            project.neutron("PUT", f"/ports/{physical_id}", {"port": {"security_groups": groups}})
         else:
             _detach(project, physical_id)
 
@@ -35,7 +39,7 @@ def _detach(project, port_id):
         eventually(lambda: not device())
 
 
-def _with_server(cloud, project, verb, path):
+def _with_server(project, verb, path):
     def status():
         return project.nova("GET", path)["server"]["status"]
 
@@ -46,7 +50,7 @@ def _with_server(cloud, project, verb, path):
         eventually(lambda: not status())  # ends with Nova's 404
     elif verb == "break":
         status()
-        cloud.call("POST", "nova", f"/v2.1{path}/action", json={"os-resetState": {"state": "error"}})
+        project.cloud.call("POST", "nova", f"/v2.1{path}/action", json={"os-resetState": {"state": "error"}})
     else:
         action, outcome = STATES[verb]
         project.nova("POST", path + "/action", {action: None})

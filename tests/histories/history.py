@@ -6,8 +6,11 @@ A snippet is HOT, with two more functions, so that one history runs in any proje
     {"own": RESOURCE, "by": "resource" or "name"}     a resource of the same file
     {"outside": THING, "by": "id" or "name"}          something that the project has besides the stack
 
-A step may have "hand_over", "meddle", "mark" and "edits", which happen in that order. It then sends its "signal",
-or else an update, with "converge" and "rollback".
+A step may have "back", "meddle", "mark" and "edits", which happen in that order. "back" undoes the last step that had
+edits. The step then sends its "signal", or else an update, with "converge", "rollback" and a "fault".
+
+With "starts_on_stock", stock Heat creates the stack. With "recovers", a stack that has failed in the end is sent its
+last good template before the delete.
 """
 
 import copy
@@ -16,13 +19,15 @@ import json
 import operator
 
 TOP, MEMBER, INNER, OUTER = "top", "member.yaml", "inner.yaml", "outer.yaml"
-# What reaches a member besides its template: the content of a file, and a parameter default.
+# What reaches a member besides its template: the content of a file, and the parameter defaults.
 SURROUNDINGS = "surroundings"
 PARAMETERS = {
-    MEMBER: ("network", "subnet", "firewall", "reserved", "label", "default"),
-    OUTER: ("network", "subnet", "firewall", "reserved", "label"),
+    MEMBER: ("network", "subnet", "firewall", "reserved", "pool", "label", "default"),
+    OUTER: ("network", "subnet", "firewall", "reserved", "pool", "label"),
     INNER: ("port",),
 }
+# Each template has the condition "switched", which follows this parameter's default.
+SWITCH = "switch"
 LABEL = {"list_join": ["-", [{"get_file": "motd"}, {"get_param": "default"}]]}
 OUTPUTS = {MEMBER: {"label": {"value": LABEL}}, OUTER: {"label": {"value": {"get_attr": ["group", "current_size"]}}}}
 
@@ -82,27 +87,45 @@ def _rename(resources, old, new):
         snippet["depends_on"] = [new if name == old else name for name in snippet["depends_on"]]
 
 
-def request(files, find_outside, with_names=True):
-    """Return the body of a create or an update. Without names, each own name is written as get_resource."""
-    templates = {}
-    for file, resources in files.items():
-        if file != SURROUNDINGS:
-            templates[file] = {
-                "heat_template_version": "2018-08-31",
-                "parameters": {name: {"type": "string", "default": ""} for name in PARAMETERS.get(file, ())},
-                "resources": _written(resources, find_outside, with_names),
-                "outputs": OUTPUTS.get(file, {}),
-            }
+def files_of_each_step(history):
+    """Yield each step, with the files that it sends."""
+    files = earlier = history["files"]
+    for step in history["steps"]:
+        if step.get("back"):
+            files = earlier
+        if step["edits"]:
+            earlier, files = files, edited(files, step["edits"])
+        yield step, files
+
+
+def name_given(reference, resources):
+    """Return the name by which a template refers to a resource of its own, or None if it uses get_resource."""
+    name = resources.get(reference["own"], {}).get("properties", {}).get("name")
+    return name if reference["by"] == "name" else None
+
+
+def request(files, find_outside):
+    """Return the body of a create or an update."""
+    surroundings, templates = files[SURROUNDINGS], {}
+    for file in files.keys() - {SURROUNDINGS}:
+        parameters = {name: {"type": "string", "default": ""} for name in PARAMETERS.get(file, ())}
+        templates[file] = {
+            "heat_template_version": "2018-08-31",
+            "parameters": {**parameters, SWITCH: {"type": "boolean"}},
+            "conditions": {"switched": {"get_param": SWITCH}},
+            "resources": _written(files[file], find_outside),
+            "outputs": OUTPUTS.get(file, {}),
+        }
     template = templates.pop(TOP)
     contents = {file: json.dumps(each) for file, each in templates.items()}
     return {
         "template": template,
-        "files": {"motd": files[SURROUNDINGS]["motd"], **contents},
-        "environment": {"parameter_defaults": {"default": files[SURROUNDINGS]["default"]}},
+        "files": {"motd": surroundings["motd"], **contents},
+        "environment": {"parameter_defaults": {key: surroundings[key] for key in ("default", SWITCH)}},
     }
 
 
-def _written(resources, find_outside, with_names):
+def _written(resources, find_outside):
     def write(node):
         if isinstance(node, list):
             return [write(item) for item in node]
@@ -110,12 +133,9 @@ def _written(resources, find_outside, with_names):
             return node
         if "outside" in node:
             return find_outside(node["outside"], node["by"])
-        if "own" not in node:
-            return {key: write(value) for key, value in node.items()}
-        name = resources.get(node["own"], {}).get("properties", {}).get("name")
-        if node["by"] == "name" and name and with_names:
-            return name
-        return {"get_resource": node["own"]}
+        if "own" in node:
+            return name_given(node, resources) or {"get_resource": node["own"]}
+        return {key: write(value) for key, value in node.items()}
 
     written = {name: write(snippet) for name, snippet in resources.items()}
     for snippet in written.values():

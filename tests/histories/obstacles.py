@@ -1,0 +1,154 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Say why a template may fail on a Heat that has no bug. That is a planned failure, and any other is a violation."""
+
+from tests.histories import facts, outside
+from tests.histories import resource_types as rt
+from tests.histories.changes import Changes
+from tests.histories.expansion import is_below
+
+
+def in_template(wanted):
+    """Return why the cloud refuses a template whatever came before, or None."""
+    for path, resource in wanted.items():
+        if resource.type == rt.FAILURE or "availability_zone" in resource.properties:
+            return f"{path} is made to fail"
+        if resource.type == rt.RULE and facts.describe_rule(resource.properties) == facts.describe_rule(outside.RULE):
+            return f"{path} repeats a rule that was made by hand"
+    return None
+
+
+def on_the_way(changes, marked=(), existing=None, promises=True):
+    """Return why Heat, which creates before it deletes, cannot get to the newest template, or None.
+
+    :param existing: The paths that have a physical resource. Without it, all that were asked for do.
+    :param promises: Whether the package's way of passing on addresses applies. On the legacy engine it does not.
+    """
+    *earlier, newest = changes.versions
+    for version in earlier:
+        step = Changes([version, newest], changes.given_up)
+        for old in sorted(step.replaced & version.keys()):
+            # The first try may lose the race with a deletion that starts at once, and the next does not.
+            has_gone = len(earlier) > 1 and old not in newest and _goes_at_once(old, version)
+            if not has_gone and (existing is None or old in existing):
+                obstacle = _in_the_way(old, step, marked, promises)
+                if obstacle:
+                    return obstacle
+    return None
+
+
+def _in_the_way(old, step, marked, promises):
+    before, after = step.versions
+    if before[old].type in (rt.NET, rt.SUBNET) and _stays_in_use(old, before, step):
+        return f"{old} cannot be deleted while a port stays on it"
+    for new in sorted(step.replaced & after.keys()):
+        if after[new].type == rt.TRUNK and new in before and "port" in step.properties(new):
+            return f"{new} cannot change its port"
+        for kind, scope, _ in sorted(_claims(old, before) & _claims(new, after), key=str):
+            is_freed = scope in step.replaced and _is_made_anew(kind, scope, after)
+            if not is_freed and not (promises and _is_passed_on(kind, scope, old, new, step, marked)):
+                return f"{new} needs the {kind} that {old} has"
+    return None
+
+
+def by_hand(changes, spoilt, retired, grows=False):
+    """Return why somebody's meddling stops the newest template, or None.
+
+    :param spoilt: The paths of the resources that were deleted, stopped or cut off.
+    :param retired: The labels of the outside things that were deleted or renamed.
+    :param grows: A signal may add members.
+    """
+    newest = changes.versions[-1]
+    for path, resource in newest.items():
+        is_looked_up = resource.type not in rt.SERVERS or grows or path in changes.replaced
+        if is_looked_up and resource.type in (rt.PORT, *rt.SERVERS) and retired & set(resource.paths()):
+            return f"{path} needs something that is gone"
+        if grows and spoilt & set(resource.paths()):
+            return f"{path} needs something that is gone"
+    for version in changes.versions:
+        for path in spoilt & version.keys():
+            users = [name for name, each in version.items() if path in each.paths()]
+            if any(changes.touches(name) for name in [path, *users, *version[path].paths()]):
+                return f"{path} was meddled with, and the step needs it"
+    return None
+
+
+def _claims(path, wanted):
+    """Return what only one resource can have at a time, as (kind, the path that it is unique in, value)."""
+    resource = wanted[path]
+    properties, at = resource.properties, resource.path
+    if resource.external:
+        return set()
+    if resource.type == rt.SUBNET:
+        return {("range", at("network"), properties["cidr"])}
+    if resource.type == rt.INTERFACE:
+        subnet = facts.subnets_in(wanted).get(at("subnet"))
+        return {("gateway address", at("subnet"), ""), ("range", at("router"), subnet and subnet.cidr)}
+    if resource.type == rt.ROUTE:
+        return {("route", at("router_id"), properties["destination"])}
+    if resource.type == rt.RULE:
+        return {("rule", at("security_group"), facts.describe_rule(properties))}
+    if resource.type == rt.KEY_PAIR:
+        return {("name", "", properties["name"])}
+    if resource.type == rt.FLOATING_IP:
+        return {("floating IP's place", port, "") for port in resource.paths("port_id")}
+    if resource.type == rt.TRUNK:
+        return {("trunk's port", port, "") for port in resource.paths()}
+    if resource.type == rt.ATTACHMENT:
+        return {("volume", at("volume_id"), "")}
+    if resource.type == rt.LISTENER:
+        return {("protocol port", at("loadbalancer"), properties["protocol_port"])}
+    if resource.type == rt.POOL:
+        return {("listener", at("listener"), "")}
+    if resource.type in rt.SERVERS:
+        ports = [each for each in resource.paths() if each in wanted and wanted[each].type == rt.PORT]
+        entries = [entry for entry in properties.get("networks") or () if "fixed_ip" in entry]
+        return {("port", port, "") for port in ports} | {("address", "", entry["fixed_ip"]) for entry in entries}
+    if resource.type == rt.PORT:
+        pins = [properties.get("mac_address"), *(entry.get("ip_address") for entry in properties.get("fixed_ips", ()))]
+        return {("address", at("network"), pin) for pin in pins if pin}
+    return set()
+
+
+def _is_made_anew(kind, scope, wanted):
+    """A port with REPLACE_ALWAYS is only perhaps replaced."""
+    return scope not in wanted or wanted[scope].type != rt.PORT or kind == "port" or not wanted[scope].is_in_a_group
+
+
+def _is_passed_on(kind, scope, old, new, step, marked):
+    """These are the promises of docs/fixes/pass_on_addresses.md and docs/fixes/keep_group_ports.md."""
+    before, after = step.versions
+    if kind == "port" and after[scope].properties.get("replacement_policy") == "REPLACE_ALWAYS":
+        return True
+    if kind not in ("address", "port") or (kind == "port" and before[old].type == rt.INSTANCE):
+        return False
+    above_is_replaced = any(is_below(old, other) for other in step.replaced)
+    heat_detaches = old == new and before[old].type == after[new].type == rt.SERVER and not above_is_replaced
+    is_marked = any(old == other or is_below(old, other) for other in marked)
+    return heat_detaches or is_marked or after[new].consents
+
+
+def _goes_at_once(path, wanted):
+    """Heat deletes a dropped resource without delay if nothing depends on it."""
+    resource = wanted[path]
+    if any(path in each.paths() or path in each.depends_on for each in wanted.values()):
+        return False
+    if resource.type == rt.SUBNET:
+        has_ports_beside_it = any(
+            each.type in (rt.PORT, *rt.SERVERS) for name, each in wanted.items() if "/" not in name
+        )
+        return "ipv6_address_mode" in resource.properties and not has_ports_beside_it
+    return resource.type in (rt.RULE, rt.ROUTE, rt.KEY_PAIR)
+
+
+def _stays_in_use(path, wanted, changes):
+    """Return whether a port has an address in a subnet that goes, and nothing in its definition moves it."""
+    if "ipv6_address_mode" in wanted[path].properties:
+        return False
+    users = [name for name, each in wanted.items() if each.type == rt.PORT]
+    users += [name for (name, aspect), items in facts.wanted_facts(wanted).items() if _has_own_port(aspect, items)]
+    moving = {"fixed_ips", "networks"}
+    return any(name not in changes.replaced and not moving & changes.properties(name) for name in users)
+
+
+def _has_own_port(aspect, items):
+    return aspect == "ports" and any(item.text.startswith("its own port") for item in items)

@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The things that a project can have besides its stack, by the labels that histories give them."""
+
+SLAAC = {"ip_version": 6, "ipv6_address_mode": "slaac", "ipv6_ra_mode": "slaac"}
+PUBLIC = "public:histories-public"
+FLAVORS = ("flavor:m1.small", "flavor:m1.medium")
+# A network's name ends in its IP versions. Its first subnet has the same name.
+SUBNETS = {
+    "subnet:web4": {"network": "network:web4", "cidr": "10.9.0.0/24", "ip_version": 4},
+    "subnet:web6": {"network": "network:web6", "cidr": "fd00:9::/64", "ip_version": 6},
+    "subnet:web46": {"network": "network:web46", "cidr": "10.9.0.0/24", "ip_version": 4},
+    "subnet:slaac": {"network": "network:web46", "cidr": "fd00:9::/64", **SLAAC},
+}
+# Each security group that is made by hand has this rule.
+RULE = {"protocol": "tcp", "port_range_min": 2222, "port_range_max": 2222}

@@ -1,0 +1,277 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Play a history in a new project, and hold each request to the invariants."""
+
+import collections
+import dataclasses
+
+from tests.histories import history as histories
+from tests.histories import invariants, inventory, meddling, obstacles, waiting
+from tests.histories import resource_types as rt
+from tests.histories.changes import Changes
+from tests.histories.expansion import expand
+from tests.histories.invariants import STACK, Violation
+from tests.histories.project import Project
+from tests.histories.records import Records
+from tests.histories.sender import Sender
+from tests.histories.snapshot import Snapshot
+
+TIMEOUT_MINUTES = 60  # never reached: `waiting` tells a hang
+FIRST_TRY = "it is the first of two tries"
+Outcome = collections.namedtuple("Outcome", "step status reason planned violations")
+Meddling = collections.namedtuple("Meddling", "path id verb spoilt")  # spoilt: {(path, aspect): what it was before}
+
+
+class Player:
+    """`creator` is the Heat that creates the stack, and `heat` the one that does the rest."""
+
+    def __init__(self, history, heat, creator, is_legacy=False):
+        self.history, self.heat, self.creator, self.is_legacy = history, heat, creator, is_legacy
+        self.project = Project(heat)
+        self.records = Records(heat, self.project.id)
+        self.sender = Sender(heat, self.project, self.records)
+        self.good = None  # the files that last completed
+        self.sent = []  # those that were sent since
+        self.types = collections.defaultdict(set)
+        self.marked, self.killed, self.retained, self.retired = set(), set(), set(), set()
+        self.meddlings = []
+        self.number, self.unplanned_failures, self.is_stuck = 0, 0, False
+        self.standing = set()  # the keys of the violations that earlier steps have left
+
+    def play(self):
+        """Yield the outcome of each request. A hang ends the history."""
+        for outcome in self._requests():
+            if self.is_stuck:
+                self.sender.heat.kill_and_restart()  # or its workers would go on for an hour
+            yield outcome
+            if self.is_stuck:
+                return
+
+    def _requests(self):
+        yield self._create()
+        if self.records.top_stack() is None:
+            return
+        for step, files in histories.files_of_each_step(self.history):
+            self.number += 1
+            if "meddle" in step:
+                self._meddle(*step["meddle"])
+            if "mark" in step:
+                self._mark(step["mark"])
+            yield from self._signal(step["signal"]) if "signal" in step else self._update(files, step)
+            if self.unplanned_failures > 1:  # more steps would only fail in the same way
+                break
+        self.number = len(self.history["steps"]) + 1
+        if self.history["recovers"] and self.sent and self.good:
+            yield from self._update(self.good, {})
+        self.number += 1
+        yield self._delete()
+
+    def _snapshot(self):
+        stacks, rows = self.records.tree()
+        return Snapshot(
+            stacks, rows, inventory.take(self.project), self.project.things, self.records.data(), self.types
+        )
+
+    def _body(self, files):
+        return {**histories.request(files, self.project.find), "timeout_mins": TIMEOUT_MINUTES}
+
+    def _create(self):
+        labels = {node["outside"] for _, node in histories.references(self.history, "outside")}
+        regroups = any(step.get("meddle", [""])[0] == "regroup" for step in self.history["steps"])
+        self.project.make(labels | {meddling.INTRUDER} if regroups else labels)
+        self.hand_made = self.now = self._snapshot()
+        files = self.history["files"]
+        self.sent.append(files)
+        self.sender.heat = self.creator
+        result = self.sender.send("POST", "/stacks", {"stack_name": "history", **self._body(files)})
+        if result.status != "STUCK":
+            self.sender.heat = self.heat
+        top = self.records.top_stack()
+        self.path = top and f"/stacks/history/{top.id}"
+        return self._judge(result, files if result.status == "CREATE_COMPLETE" else None, self._obstacle(files))
+
+    def _update(self, files, step):
+        """The first try after a failure may fail too, and is then followed by a second."""
+        outcome = self._try(files, step, FIRST_TRY if self.sent or self.retired else "")
+        yield outcome
+        if outcome.planned == FIRST_TRY:
+            yield self._try(files, {"converge": step.get("converge")}, "")
+
+    def _try(self, files, step, allowance):
+        body = {**self._body(files), "converge": bool(step.get("converge"))}
+        unchanged, writes = self.sender.dry_run(self.path, body)
+        rolls_back = step.get("rollback") and not self.sent  # after a failure, the two engines go back differently
+        self.sent.append(files)
+        obstacle = self._obstacle(files) or allowance
+        result = self.sender.send("PUT", self.path, {**body, "disable_rollback": not rolls_back}, step.get("fault"))
+        if unchanged is None and result.status != "REFUSED":
+            writes.append(Violation(7, STACK, "is refused a dry run, and not the update"))
+        if step.get("converge") and result.status == "UPDATE_COMPLETE":
+            self._expect_converged(files)
+        completed = {"UPDATE_COMPLETE": files, "ROLLBACK_COMPLETE": self.good}.get(result.status)
+        # A dry run cannot foresee a fault, nor what a rollback then does.
+        is_foreseeable = not result.fault and not result.status.startswith("ROLLBACK")
+        outcome = self._judge(result, completed, obstacle, writes, called_unchanged=is_foreseeable and unchanged or [])
+        if result.status == "UPDATE_COMPLETE":
+            self.marked.clear()
+        return outcome
+
+    def _signal(self, policy):
+        """Heat tells nobody how a signal went, so that is read from the events."""
+        wanted = self._expand(self.good or self.sent[0], self.now)
+        if policy not in wanted:
+            return
+        group = wanted[policy].path("auto_scaling_group_id")
+        size = len(self.now.members(group)) + wanted[policy].properties["scaling_adjustment"]
+        sizes = {group: min(max(size, 1), 3)}
+        obstacle = "the stack has failed" if self.sent else self._obstacle(self.good, grows=True)
+        result = self.sender.send("POST", f"{self.path}/resources/{policy}/signal")
+        if not self.sent:  # or the stack has its failure from before
+            result.failures = [failure for failure in result.failures if failure[0]]
+        if result.status != "REFUSED" and (result.status != "STUCK" or self.killed):
+            result.status = "SIGNAL_FAILED" if result.failures or self.sent else "SIGNAL_COMPLETE"
+        completed = self.good if result.status == "SIGNAL_COMPLETE" else None
+        self.sent = self.sent or [self.good]
+        yield self._judge(result, completed, obstacle, signalled=sizes)
+
+    def _delete(self):
+        result = self.sender.send("DELETE", self.path)
+        if result.fault and result.status == "DELETE_FAILED":
+            result = self.sender.send("DELETE", self.path)
+        left = [kind for kind, rows in self.records.in_keystone().items() if rows]
+        return self._judge(result, None, "", is_the_delete=True, in_keystone=left)
+
+    @staticmethod
+    def _expand(files, *snapshots):
+        return expand(files, lambda path, _: sorted({name for each in snapshots for name in each.members(path)}))
+
+    def _changes(self, *snapshots):
+        versions = [self._expand(files, *snapshots) for files in [self.good, *self.sent] if files]
+        return Changes(versions, self.marked | self._given_up_by_meddling(versions))
+
+    def _given_up_by_meddling(self, versions):
+        """A group replaces a REPLACE_ALWAYS port that somebody has spoilt, or whose server they have."""
+        paths = {each.path for each in self.meddlings if each.verb not in ("rename", "regroup")}
+        held = {port for version in versions for path in paths & version.keys() for port in version[path].paths()}
+        always = {path for path, each in versions[-1].items() if "REPLACE_ALWAYS" in each.properties.values()}
+        return paths | (held & always)
+
+    def _obstacle(self, files, grows=False):
+        changes = self._changes(self.now)
+        obstacle = obstacles.in_template(expand(files))
+        if not obstacle and files != self.good:
+            existing = {row.path for row in self.now.rows if row.physical_id}
+            obstacle = obstacles.on_the_way(changes, self.marked, existing, promises=not self.is_legacy)
+        without_meddling = Changes(changes.versions, self.marked)
+        spoilt = {each.path for each in self.meddlings if each.verb not in ("rename", "regroup")}
+        return obstacle or obstacles.by_hand(without_meddling, spoilt, self.retired, grows)
+
+    def _judge(self, result, completed, obstacle, violations=(), signalled=None, **more):
+        """`completed` has the files that the cloud must now follow, if there are any."""
+        self.killed = set() if completed else self.killed | result.killed
+        after = self._snapshot()
+        if not completed and result.status != "DELETE_COMPLETE":
+            after = waiting.until_still(self._snapshot, after)
+        planned = result.fault or obstacle or ""
+
+        def check():
+            step = self._step(result, after, completed, signalled or {})
+            return invariants.violations(dataclasses.replace(step, may_fail=planned, **more))
+
+        found = check()
+        if {each.key for each in found} - self.standing:  # a service may be late with what Heat has asked of it
+            after = waiting.until_still(self._snapshot, after)
+            found = check()
+        # What is still wrong from an earlier step is named once. Each failure is a new one.
+        new = [each for each in [*violations, *found] if each.key not in self.standing or each.invariant in (3, 5)]
+        self.standing = {each.key for each in found} | (set() if completed else self.standing)
+        self.unplanned_failures += any(each.invariant == 5 for each in found)
+        self.now, self.is_stuck = after, result.status == "STUCK"
+        if completed:
+            self.good, self.sent = completed, []
+            self.meddlings = [each for each in self.meddlings if _lasts(each, after)]
+        reason = result.failures[0][1] if result.failures else ""
+        planned = planned if result.status.startswith("ROLLBACK") or not completed else ""
+        return Outcome(self.number, result.status, reason, planned, [each._replace(step=self.number) for each in new])
+
+    def _step(self, result, after, completed, signalled):
+        changes = self._changes(self.now, after)
+        for version in changes.versions:
+            for path, resource in version.items():
+                self.types[path].add(resource.type)
+        for snapshot in (self.now, after):
+            kept = {path for version in changes.versions for path, each in version.items() if each.is_retained}
+            self.retained |= {key for path in kept for key in snapshot.ids_at(path)}
+        wanted = completed and self._expand(completed, after)
+        asked = [_sizes(version) for version in changes.versions[-1 if signalled else 1 :]] or [{}]
+        if result.status.startswith("ROLLBACK"):
+            asked.append(_sizes(changes.versions[0]))
+        smallest = {group: min(each.get(group, 0) for each in asked) for sizes in asked for group in sizes}
+        return invariants.Step(
+            result.status,
+            self.now,
+            after,
+            changes,
+            wanted,
+            sizes={**_sizes(wanted or {}), **signalled},
+            smallest_sizes={**smallest, **({} if self.sent != [self.good] else signalled)},
+            hand_made=self.hand_made,
+            retained=self.retained,
+            drift={key for each in self.meddlings if _lasts(each, after) for key in each.spoilt},
+            killed=self.killed,
+            failures=result.failures,
+            errors=result.errors,
+        )
+
+    def _first(self, name):
+        rows = [row for row in self.now.rows if not row.is_replaced and row.physical_id]
+        members = [row for row in rows if name == "0" and self.types[row.path.rpartition("/")[0]] & rt.SCALING.keys()]
+        return next(iter([row for row in rows if row.path.split("/")[-1] == name] + members), None)
+
+    def _mark(self, name):
+        row = self._first(name)
+        if row:
+            stack = self.sender.call("GET", f"/stacks/{row.stack_id}", resolve_outputs=False)["stack"]
+            path = f"/stacks/{stack['stack_name']}/{row.stack_id}/resources/{row.path.split('/')[-1]}"
+            self.sender.call("PATCH", path, {"mark_unhealthy": True})
+            self.marked.add(row.path)
+
+    def _meddle(self, verb, name):
+        before, row = self.now, self._first(name)
+        if name in self.project.things:
+            kind = {"image": "image", "firewall": "security_group"}[name.partition(":")[0]]
+            meddling.meddle(self.project, verb, kind, self.project.things[name])
+            self.retired.add(name)
+            self.now = self._snapshot()
+        elif row and row.physical_id in before.objects:
+            meddling.meddle(self.project, verb, before.objects[row.physical_id].kind, row.physical_id)
+            self.now = waiting.until_still(self._snapshot, self._snapshot())
+            spoilt = {}
+            for key, path in before.paths.items():
+                was, has = before.describe(key), self.now.describe(key, before.paths)
+                spoilt.update({(path, aspect): was[aspect] for aspect in was if was[aspect] != has.get(aspect)})
+            self.meddlings.append(Meddling(row.path, row.physical_id, verb, spoilt))
+
+    def _expect_converged(self, files):
+        """--converge repairs a name or a port's groups. It reaches only the resources that refer to no other."""
+        wanted = expand(files)
+
+        def is_reached(path):
+            resource = wanted.get(path)
+            return resource and "/" not in path and not resource.depends_on and not wanted.keys() & resource.paths()
+
+        self.meddlings = [
+            each for each in self.meddlings if not (each.verb in ("rename", "regroup") and is_reached(each.path))
+        ]
+
+
+def _sizes(wanted):
+    return {path: each.properties[rt.SCALING[each.type]] for path, each in wanted.items() if each.type in rt.SCALING}
+
+
+def _lasts(done, snapshot):
+    """Heat knows nothing of meddling, so its effects may last until the resource is replaced."""
+    if snapshot.id_at(done.path) != done.id:
+        return False
+    return any(
+        snapshot.describe(snapshot.id_at(path)).get(aspect) != was for (path, aspect), was in done.spoilt.items()
+    )

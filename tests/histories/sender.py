@@ -1,0 +1,119 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Send one request to Heat, with its fault if it has one, and see how it ends."""
+
+import contextlib
+import dataclasses
+import re
+import time
+
+from heat_fixes.probes.sandbox import CloudRefused, call
+from tests.cloud import faults
+from tests.histories import waiting
+from tests.histories.invariants import STACK, Violation
+from tests.histories.records import NewLines
+
+SERVICES = ("neutron", "nova", "glance", "cinder", "octavia")
+FAULTS = {"503": {}, "lost": {"after": True}, "killed": {"after": True, "hold": True}}
+OUTAGE = re.compile("ServiceUnavailable|ClientException|OctaviaClientException|HttpException|503")
+
+
+@dataclasses.dataclass
+class Result:
+    status: str = ""
+    failures: list = dataclasses.field(default_factory=list)  # (path, reason)
+    fault: str = ""  # the call that failed, if one did
+    killed: set = dataclasses.field(default_factory=set)  # the rows and stacks that the killed engine was working on
+    errors: list = dataclasses.field(default_factory=list)
+
+
+class Sender:
+    def __init__(self, heat, project, records):
+        self.heat, self.project, self.records = heat, project, records
+        self.services = [name for name in SERVICES if (heat.cloud.directory / f"{name}.access").exists()]
+
+    def call(self, method, path, body=None, **query):
+        url = f"http://127.0.0.1:{self.heat.port}/v1/{self.project.id}{path}"
+        return call(self.project.sandbox.connection.session, method, url, body, **query)
+
+    def _new_lines(self, suffix):
+        return NewLines([self.heat.cloud.directory / f"{name}.{suffix}" for name in self.services])
+
+    def send(self, method, path, body=None, fault=None):
+        log, calls, service_logs = NewLines(self.heat.logs()), self._new_lines("access"), self._new_lines("log")
+        event, stacks_before = self.records.last_event(), self.records.tree()[0]
+        result = Result()
+        try:
+            with self._failing(fault, result) as rule:
+                self.call(method, path, body)
+                has_ended = waiting.until_idle(self.heat, self.records, self.project, lambda: rule and rule.is_holding)
+                if rule and rule.is_holding:
+                    self._kill(result)
+        except CloudRefused as refusal:
+            result.status, result.failures = "REFUSED", [("", str(refusal))]
+        else:
+            self._note_the_end(result, has_ended, event, stacks_before)
+        # A service that is short of time fails by itself. That is a fault like an injected one.
+        crashes = [line for line in calls.read(self.project.id) if line.split()[2] == "500"]
+        result.fault = result.fault or next(iter(crashes + service_logs.read("database is locked")), "")
+        errors = [
+            line.partition("] ")[2] for line in log.read(" ERROR heat_fixes") if re.search(r" ERROR \S+ \[", line)
+        ]
+        result.errors = [line for line in errors if not (result.fault and OUTAGE.search(line.rpartition("]")[2]))]
+        return result
+
+    @contextlib.contextmanager
+    def _failing(self, fault, result):
+        if not fault:
+            yield None
+            return
+        options = {"nth": fault.get("nth", 1), "times": 1, "sandbox": self.project.sandbox, **FAULTS[fault["kind"]]}
+        with faults.failing(self.heat.cloud, fault["calls"], **options) as rule:
+            try:
+                yield rule
+            finally:
+                result.fault = rule.first_hit or ""
+
+    def _kill(self, result):
+        """Let the other workers get to their next call first, so that the engine dies at the same point each time."""
+        each_service = f"^({'|'.join(self.services)}) "
+        with faults.failing(self.heat.cloud, each_service, hold=True, sandbox=self.project.sandbox):
+            previous = None
+            while (present := self.records.everything()) != previous:
+                previous = present
+                time.sleep(3)
+            self.heat.kill_and_restart()
+        waiting.until_idle(self.heat, self.records, self.project)
+        stacks, rows = self.records.tree()
+        result.killed = {each.id for each in [*stacks, *rows] if each.status == "IN_PROGRESS"}
+        result.status = "KILLED"
+
+    def _note_the_end(self, result, has_ended, event, stacks_before):
+        top = self.records.top_stack()
+        is_stuck = not has_ended or top.status == "IN_PROGRESS"
+        result.status = result.status or ("STUCK" if is_stuck else f"{top.action}_{top.status}")
+        paths = {each.id: each.path for each in [*stacks_before, *self.records.tree()[0]]}
+        for stack_id, name, reason in self.records.failures_since(event):
+            if paths.get(stack_id) is not None:
+                result.failures.append((f"{paths[stack_id]}/{name}".lstrip("/"), reason))
+        if top.status == "FAILED" or top.action == "ROLLBACK":
+            result.failures.append(("", top.status_reason))
+
+    def dry_run(self, path, body):
+        """Return the paths that it calls unchanged, or None if it is refused; and its writes, as violations."""
+        calls, before = self._new_lines("access"), self.records.everything()
+        try:
+            listing = self.call("PUT", path + "/preview", body, show_nested=True)["resource_changes"]["unchanged"]
+        except CloudRefused:
+            listing = None
+        waiting.until_idle(self.heat, self.records, self.project)
+        after = self.records.everything()
+        writes = [f"the table {table}" for table in before if before[table] != after[table]]
+        requests = [line.split() for line in calls.read(self.project.id)]
+        writes += [f"{method} {url}" for method, url, *_ in requests if method != "GET"]
+        violations = [Violation(7, STACK, "is written to by a dry run", ", ".join(writes))] * bool(writes)
+        if listing is None:
+            return None, violations
+        places = {(each["resource_identity"]["stack_id"], each["resource_name"]) for each in listing}
+        rows = self.records.tree()[1]
+        existing = [row for row in rows if row.physical_id and not row.is_replaced]
+        return [row.path for row in existing if (row.stack_id, row.path.split("/")[-1]) in places], violations

@@ -1,0 +1,158 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The parts of the checker that need no cloud. The planted faults test it as a whole."""
+
+import collections
+import contextlib
+import json
+
+import pytest
+
+from heat_fixes.probes import templates as t
+from tests.histories import checker, facts, history, obstacles, shrinker, stacks, steps
+from tests.histories import resource_types as rt
+from tests.histories.changes import Changes
+from tests.histories.expansion import expand
+from tests.histories.history import MEMBER, SURROUNDINGS, SWITCH, TOP, outside, own
+from tests.histories.invariants import Violation
+from tests.histories.player import FIRST_TRY, Outcome
+
+NETWORK = outside("network:web4")
+
+
+def files(member=None, switch=True, **resources):
+    return {TOP: resources, MEMBER: member or {}, SURROUNDINGS: {"motd": "", "default": "", SWITCH: switch}}
+
+
+def host(port="port", **properties):
+    return {port: t.resource(rt.PORT, network=NETWORK, **properties), "server": stacks.holder(rt.SERVER, own(port))}
+
+
+def group(count):
+    return t.resource(rt.RESOURCE_GROUP, count=count, resource_def={"type": MEMBER, "properties": {}})
+
+
+def texts(wanted, path, aspect):
+    return sorted(item.text for item in facts.wanted_facts(wanted)[path, aspect])
+
+
+def test_a_seed_gives_one_history_that_survives_json_and_whose_references_hold():
+    for seed in range(1, 101):
+        generated = steps.generate(seed)
+        assert json.loads(json.dumps(generated)) == steps.generate(seed) and len(generated["steps"]) >= 4
+        for _, each in history.files_of_each_step(generated):
+            assert not history.references(history.request(each, lambda thing, by: thing), "own")
+            assert facts.wanted_facts(expand(each))
+
+
+def test_the_first_forty_seeds_have_each_kind_of_step_and_of_resource():
+    generated = [steps.generate(seed) for seed in range(1, 41)]
+    all_steps = [step for each in generated for step in each["steps"]]
+    assert {key for step in all_steps for key in step} >= {"back", "converge", "mark", "meddle", "rollback", "signal"}
+    assert {step["fault"]["kind"] for step in all_steps if "fault" in step} == {"503", "lost", "killed"}
+    assert {node["type"] for _, node in history.references(generated, "type")} >= rt.KINDS.keys() - {rt.KEY_PAIR}
+    assert all(history.references(generated, key) for key in ("external_id", "deletion_policy", "condition", "if"))
+
+
+def test_going_back_undoes_the_last_edits():
+    rename = {"edits": [["rename", [TOP, "port"], "other"]]}
+    played = {"files": files(**host()), "steps": [rename, {"edits": []}, {"edits": [], "back": True}]}
+    assert ["other" in each[TOP] for _, each in history.files_of_each_step(played)] == [True, True, False]
+
+
+def test_the_facts_of_a_groups_members():
+    wanted = expand(files(host(fixed_ips=[{"ip_address": "10.9.0.50"}]), group=group(2)))
+    assert texts(wanted, "group/1/port", "device") == ["group/1/server"]
+    assert texts(wanted, "group/1/port", "subnets") == ["subnet:web4"]
+    assert texts(wanted, "group/0/server", facts.PINNED) == ["10.9.0.50"]
+
+
+@pytest.mark.parametrize("switch, rules", [(True, 4), (False, 3)])
+def test_a_condition_and_an_external_group(switch, rules):
+    firewall = {**t.resource(rt.FIREWALL), "external_id": outside("firewall:web")}
+    always = t.resource(rt.RULE, security_group=own("firewall"), **stacks.tcp(25))
+    optional = {**t.resource(rt.RULE, security_group=own("firewall"), **stacks.tcp(80, 90)), "condition": "switched"}
+    found = texts(
+        expand(files(switch=switch, firewall=firewall, always=always, optional=optional)), "firewall:web", "rules"
+    )
+    assert len(found) == rules + 1 and ("ingress IPv4 tcp 80-90 from anywhere" in found) is switch
+
+
+ALWAYS = {"replacement_policy": "REPLACE_ALWAYS"}
+
+
+@pytest.mark.parametrize(
+    "before, after, replaced",
+    [
+        (files(**host()), files(**host(name="new")), set()),
+        (files(**host()), files(**host("other")), {"port", "other"}),
+        (files(**host(**ALWAYS)), files(**host(**ALWAYS)), {"port"}),
+        (files(host(**ALWAYS), group=group(1)), files(host(**ALWAYS), group=group(1)), set()),
+        (files(host(**ALWAYS), group=group(1)), files(host(name="new", **ALWAYS), group=group(1)), {"group/0/port"}),
+        (files(host(), group=group(2)), files(host(), group=group(1)), {"group/1", "group/1/port", "group/1/server"}),
+    ],
+)
+def test_what_a_step_may_replace(before, after, replaced):
+    assert Changes([expand(before), expand(after)]).replaced == replaced
+
+
+def test_only_a_working_resource_without_consent_is_an_obstacle():
+    pinned = {"fixed_ips": [{"ip_address": "10.9.0.50"}]}
+    before, after = files(**host(**pinned)), files(**host("other", **pinned))
+
+    def obstacle(**options):
+        return obstacles.on_the_way(Changes([expand(before), expand(after)]), **options)
+
+    assert obstacle() == "other needs the address that port has"
+    assert obstacle(marked=["port"]) is None and obstacle(existing=set()) is None
+    after[TOP]["other"]["metadata"] = stacks.CONSENT
+    assert obstacle() is None and obstacle(promises=False)
+
+
+def test_a_resource_that_a_failed_step_has_added_is_no_obstacle_to_itself():
+    added = expand(files(**host(mac_address=stacks.MAC_ADDRESS)))
+    assert obstacles.on_the_way(Changes([expand(files()), added, added])) is None
+
+
+LOST = Violation(3, "group/abcdefgh2345/server", "is replaced or lost", step=1)
+
+
+def outcomes(*violations, step=1, planned=""):
+    return [Outcome(0, "", "", "", []), Outcome(step, "", "", planned, list(violations)), Outcome(9, "", "", "", [])]
+
+
+@pytest.mark.parametrize(
+    "on_stock, is_waived, plays",
+    [
+        ([outcomes(LOST._replace(resource="group/hgfedcba5432/server"))], True, 1),
+        ([outcomes(), outcomes(), outcomes(LOST)], True, 3),
+        ([outcomes(), outcomes(), outcomes(), outcomes(LOST)], False, 3),
+        ([outcomes(LOST._replace(resource="group/abcdefgh2345/port"))] * 3, False, 3),
+        ([outcomes(LOST._replace(invariant=2))] * 3, False, 3),
+        ([[]] * 3, False, 3),  # it refuses the stack
+        ([[*outcomes(planned=FIRST_TRY)[:2], *outcomes(LOST)[1:]]], True, 1),
+    ],
+)
+def test_the_one_waiver(monkeypatch, on_stock, is_waived, plays):
+    started, waiting = collections.Counter(), {False: [outcomes(LOST)], True: list(on_stock)}
+
+    def play(pair, history, on_stock=False):
+        def generate():
+            started[on_stock] += 1
+            yield from waiting[on_stock].pop(0)
+
+        return contextlib.closing(generate())
+
+    monkeypatch.setattr(checker, "play", play)
+    verdict = checker.check(None, {"starts_on_stock": False})
+    assert (verdict.waived, verdict.violations) == (([LOST], []) if is_waived else ([], [LOST]))
+    assert started[True] == plays
+
+
+def test_shrinking_keeps_only_what_the_violation_needs():
+    def shows(candidate):
+        return "server" in candidate["files"][TOP] and any("converge" in step for step in candidate["steps"])
+
+    noise = {"edits": [["drop", [TOP, "net"]]], "mark": "port"}
+    large = {"files": files(net=t.resource(rt.NET), **host()), "steps": [noise, {**noise, "converge": True}, noise]}
+    small = shrinker.shrink(large, LOST._replace(step=2), lambda candidates: list(map(shows, candidates)))
+    assert small == {"files": files(**host()), "steps": [{"edits": [], "converge": True}]}
