@@ -14,7 +14,7 @@ from heat.engine import resource
 from neutronclient.common import exceptions as neutron_exceptions
 
 from heat_fixes import DataKey, Fix, FixLog, Origin
-from heat_fixes.helpers import attachments, database, failures, lookups, saved_ports, succession
+from heat_fixes.helpers import attachments, database, failures, lookups, port_addresses, saved_ports, succession
 
 if TYPE_CHECKING:
     from heat_fixes.heat_classes import Resource, ResourceDefinition
@@ -74,6 +74,9 @@ def _free(owner: Resource, port_id: str) -> bool:
     if not _is_the_stacks_own(owner, port["device_id"]):
         LOG.declined(owner, "the server that has its port is not this stack's own")
         return False
+    if _stands_for_a_network(owner, port):
+        LOG.declined(owner, "its server has no other port for an entry of its networks")
+        return False
     if attachments.is_locked(owner, port["device_id"]):
         LOG.declined(owner, "the server that has its port is locked")
         return False
@@ -89,6 +92,20 @@ def _is_the_stacks_own(owner: Resource, server_id: str) -> bool:
         return True
     row = database.resource_with_id(owner.root_stack_id, server_id)
     return row is not None and succession.is_deleted_with_its_stack(owner.context, row)
+
+
+def _stands_for_a_network(owner: Resource, port: Mapping[str, Any]) -> bool:
+    """Heat keeps a server's port for an entry that now gives only the network, and would attach no other."""
+    server = database.resource_with_id(owner.root_stack_id, port["device_id"])
+    if server is None or server.id == owner.id or not succession.stays(owner.context, server):
+        return False
+    entries = database.properties_of(server).get("networks") or []
+    if all(entry.get("port") for entry in entries):
+        return False
+    # The port comes last, so it is matched only if no other will do.
+    others = [each for each in lookups.ports(owner, device_id=port["device_id"]) if each["id"] != port["id"]]
+    matches = port_addresses.match_networks(entries, [*others, port])
+    return any(port_id == port["id"] and not entries[place].get("port") for place, port_id in matches.items())
 
 
 # Whether it is needed depends on Neutron's policy, so it acts only on a refusal.

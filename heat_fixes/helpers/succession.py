@@ -66,7 +66,9 @@ def successor(new: Resource, row: Row) -> Place | None:
     if found is None or row.id == new.id:
         return None
     rows = rows_up_to(row, found.stack_id)
-    if _stays(new.context, rows[-1], found) or not all(is_deleted_with_its_stack(new.context, each) for each in rows):
+    if _outlasts_the_update(new.context, rows[-1], found) or not all(
+        is_deleted_with_its_stack(new.context, each) for each in rows
+    ):
         return None
     return found
 
@@ -79,6 +81,13 @@ def is_going(row_id: int) -> bool:
     """Return whether Heat is deleting a resource, or has done so. Only its row knows what other workers do."""
     row = database.resource_row(row_id)
     return row is None or (row.action == "DELETE" and row.status != "FAILED")
+
+
+def stays(context: RequestContext, row: Row) -> bool:
+    """Return whether a resource's stack still has it in its template, and Heat is deleting neither."""
+    stack = stacks.Stack.load(context, stack_id=row.stack_id)
+    is_leaving = stack.action == stack.DELETE or row.action == "DELETE" or row.replaced_by
+    return not is_leaving and row.name in stack.defn.enabled_rsrc_names()
 
 
 def is_deleted_with_its_stack(context: RequestContext, row: Row) -> bool:
@@ -96,7 +105,7 @@ def is_external(context: RequestContext, row: Row) -> bool:
     return False
 
 
-def _stays(context: RequestContext, row: Row, place: Place) -> bool:
+def _outlasts_the_update(context: RequestContext, row: Row, place: Place) -> bool:
     if row.stack_id != place.stack_id:
         return True  # no resource owns its stack, so nothing is known to delete it
     stack = stacks.Stack.load(context, stack_id=row.stack_id)

@@ -59,6 +59,11 @@ def is_needed(fix):
     return "EMBEDDED_CLOUD" not in os.environ or Heat(Cloud(os.environ["EMBEDDED_CLOUD"]), "heat").needs(fix)
 
 
+def is_a_failure(error):
+    """The errors of several fixtures come as a group."""
+    return all(isinstance(each, FAILURES) for each in getattr(error, "exceptions", [error]))
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item, call):
     report = (yield).get_result()
@@ -72,7 +77,7 @@ def pytest_runtest_makereport(item, call):
             report.outcome, report.longrepr = "passed", None
         else:
             report.longrepr = f"{report.longrepr}\n\nThat is none of its symptoms: {expected}"
-    elif call.excinfo and call.excinfo.errisinstance(FAILURES):  # after its bug, stock Heat may not clean up either
+    elif call.excinfo and is_a_failure(call.excinfo.value):  # after its bug, stock Heat may not clean up either
         report.outcome, report.longrepr = "passed", None
 
 

@@ -17,26 +17,26 @@ def in_template(wanted):
     return None
 
 
-def on_the_way(changes, marked=(), existing=None, promises=True):
+def on_the_way(changes, marked=(), existing=None, convergence=True):
     """Return why Heat, which creates before it deletes, cannot get to the newest template, or None.
 
     :param existing: The paths that have a physical resource. Without it, all that were asked for do.
-    :param promises: Whether the package's way of passing on addresses applies. On the legacy engine it does not.
+    :param convergence: The legacy engine passes on no addresses, and a failure there cancels the deletions.
     """
     *earlier, newest = changes.versions
     for version in earlier:
         step = Changes([version, newest], changes.given_up)
         for old in sorted(step.replaced & version.keys()):
             # The first try may lose the race with a deletion that starts at once, and the next does not.
-            has_gone = len(earlier) > 1 and old not in newest and _goes_at_once(old, version)
+            has_gone = convergence and len(earlier) > 1 and old not in newest and _goes_at_once(old, version)
             if not has_gone and (existing is None or old in existing):
-                obstacle = _in_the_way(old, step, marked, promises)
+                obstacle = _in_the_way(old, step, marked, convergence)
                 if obstacle:
                     return obstacle
     return None
 
 
-def _in_the_way(old, step, marked, promises):
+def _in_the_way(old, step, marked, convergence):
     before, after = step.versions
     if before[old].type in (rt.NET, rt.SUBNET) and _stays_in_use(old, before, step):
         return f"{old} cannot be deleted while a port stays on it"
@@ -45,7 +45,7 @@ def _in_the_way(old, step, marked, promises):
             return f"{new} cannot change its port"
         for kind, scope, _ in sorted(_claims(old, before) & _claims(new, after), key=str):
             is_freed = scope in step.replaced and _is_made_anew(kind, scope, after)
-            if not is_freed and not (promises and _is_passed_on(kind, scope, old, new, step, marked)):
+            if not is_freed and not (convergence and _is_passed_on(kind, scope, old, new, step, marked)):
                 return f"{new} needs the {kind} that {old} has"
     return None
 

@@ -160,7 +160,7 @@ class Player:
         obstacle = obstacles.in_template(expand(files))
         if not obstacle and files != self.good:
             existing = {row.path for row in self.now.rows if row.physical_id}
-            obstacle = obstacles.on_the_way(changes, self.marked, existing, promises=not self.is_legacy)
+            obstacle = obstacles.on_the_way(changes, self.marked, existing, convergence=not self.is_legacy)
         without_meddling = Changes(changes.versions, self.marked)
         spoilt = {each.path for each in self.meddlings if each.verb not in ("rename", "regroup")}
         return obstacle or obstacles.by_hand(without_meddling, spoilt, self.retired, grows)

@@ -105,7 +105,7 @@ def test_only_a_working_resource_without_consent_is_an_obstacle():
     assert obstacle() == "other needs the address that port has"
     assert obstacle(marked=["port"]) is None and obstacle(existing=set()) is None
     after[TOP]["other"]["metadata"] = stacks.CONSENT
-    assert obstacle() is None and obstacle(promises=False)
+    assert obstacle() is None and obstacle(convergence=False)
 
 
 def test_a_resource_that_a_failed_step_has_added_is_no_obstacle_to_itself():

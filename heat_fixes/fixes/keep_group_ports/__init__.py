@@ -85,7 +85,7 @@ class KeptInGroups(resource.Resource):
         super().restore_prev_rsrc(convergence)
 
 
-class ServerInGroup(TakesOverPorts, floating_ips.FollowsKeptPort):
+class ServerInGroup(takeover.GivesUpPorts, floating_ips.FollowsKeptPort):
     """A server can be given both a kept port and a floating IP for it."""
 
 

@@ -13,7 +13,7 @@ from novaclient import exceptions as nova_exceptions
 
 from heat_fixes import FixLog, stock
 from heat_fixes.fixes.keep_group_ports import port_holders
-from heat_fixes.helpers import attachments, database, given_ports, groups, patience
+from heat_fixes.helpers import attachments, database, given_ports, groups, patience, port_addresses
 
 if TYPE_CHECKING:
     from heat_fixes.heat_classes import Port, Resource, ResourceDefinition
@@ -42,6 +42,28 @@ class TakesOverPorts(port_holders.Heir):
     def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: Mapping[str, Any]) -> Any:
         _take_over(self, prop_diff)
         return super().handle_update(json_snippet, tmpl_diff, prop_diff)
+
+
+class GivesUpPorts(TakesOverPorts):
+    """A Nova server that detaches a kept port once its `networks` no longer gives it that port."""
+
+    def _calculate_remove_ports(self, old_nets: Any, new_nets: Any, ifaces: Any) -> Any:
+        """Heat would let the old port stand for a new entry on its network, and another server may then take it."""
+        for entry in old_nets or ():
+            attached = [each for each in ifaces if each.port_id == entry.get("port")]
+            if attached and _is_given_up(self, attached[0], new_nets):
+                entry.update(network=None, subnet=None)
+                ifaces = [each for each in ifaces if each not in attached]
+        return super()._calculate_remove_ports(old_nets, new_nets, ifaces)
+
+
+def _is_given_up(server: Resource, interface: Any, new_nets: Any) -> bool:
+    for entry in new_nets:
+        pinned = [{"ip_address": entry.get("fixed_ip")}]
+        has_its_address = entry.get("fixed_ip") and port_addresses.has_requested(interface.fixed_ips, pinned)
+        if entry.get("port") == interface.port_id or has_its_address:
+            return False
+    return any(not entry.get("port") for entry in new_nets) and is_keepable(server, interface.port_id)
 
 
 def give_back(port: Port) -> str | None:

@@ -9,7 +9,7 @@ from tests.functional import support as s
 pytestmark = [pytest.mark.backport, pytest.mark.fleet]
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("s.eventually(")
 def test_a_resource_with_a_long_error_can_be_deleted(sandbox):
     text = t.resource("OS::Heat::Value", value="é" * 40000)
     number = t.resource("OS::Heat::Value", type="number", value={"get_attr": ["text", "value"]})

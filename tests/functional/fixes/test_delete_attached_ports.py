@@ -37,6 +37,18 @@ def test_a_server_of_another_stack_keeps_its_port(sandbox, networks, is_external
 
 
 @pytest.mark.regression
+@pytest.mark.parametrize("pins", [False, True])
+def test_a_server_keeps_a_dropped_port_that_stands_for_its_network(sandbox, networks, pins):
+    stack = sandbox.create(t.hot(port=t.neutron("Port", network=networks["network"]), server=s.server()))
+    ids = stack.ids()
+    address = {"fixed_ip": s.show_port(sandbox, ids["port"])["fixed_ips"][0]["ip_address"]} if pins else {}
+    template = t.hot(server=s.server(networks=[{"network": networks["network"], **address}]))
+    assert "disallowed by policy" in s.fail_update(stack, template)
+    assert s.attached_ports(sandbox, ids["server"]) == {ids["port"]}
+    stack.update(t.hot())
+
+
+@pytest.mark.regression
 def test_a_locked_server_keeps_its_port(sandbox, networks):
     stack, ids = group_under_a_server(sandbox, networks)
     with s.locked(sandbox, ids["server"]):

@@ -128,6 +128,19 @@ def test_the_port_moves_between_two_servers_that_both_mention_it(sandbox, networ
     assert len(s.attached_ports(sandbox, stack.ids()["group/0/first"])) == 1
 
 
+@pytest.mark.fixes("delete_port is disallowed by policy")
+@pytest.mark.parametrize("names_the_network", [False, True])
+def test_a_server_that_hands_its_port_on_gets_one_of_its_own(sandbox, networks, names_the_network):
+    network = {"network": networks["network"]}
+    first = s.server(networks=[{"port": t.ref("port"), **(network if names_the_network else {})}])
+    stack, before = create(sandbox, networks, first=first)
+
+    stack.update(files=files(networks, first=s.server(networks=[network]), second=s.server(["first"])))
+
+    assert assert_held(stack, "second")["id"] == before["id"]
+    assert len(s.attached_ports(sandbox, stack.ids()["group/0/first"])) == 1
+
+
 @pytest.mark.fixes("s.attached_ports(stack.sandbox, server_id)")
 def test_a_second_server_does_not_take_the_port_from_one_that_is_still_given_it(own_heat, request, networks):
     settings = {"action_retry_limit": 0}

@@ -27,7 +27,7 @@ def check_only_drift_is_repaired(stack, prefix, **request):
     s.assert_wired(stack, prefix)
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("Input value None must be string type")
 def test_converge_outside_a_group(sandbox, networks):
     filled_in = {"propagate_uplink_status": True}  # unset, it would stop stock Heat with another bug
     stack = sandbox.create(t.hot(**s.member(networks, replacement_policy="AUTO", **WANTED, **filled_in)))

@@ -8,7 +8,7 @@ from heat_fixes.probes import templates as t
 pytestmark = [pytest.mark.backport, pytest.mark.admin]
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("segmentation_id not allowed")
 def test_neutron_gets_the_vni(sandbox):
     stack = sandbox.create(
         t.hot(net=t.neutron("ProviderNet", network_type="vxlan", segmentation_id="77777", shared=False))

@@ -9,7 +9,7 @@ from tests.functional import support as s
 pytestmark = pytest.mark.backport
 
 
-@pytest.mark.fixes
+@pytest.mark.fixes("len(stack.update(template(count))")
 def test_the_attribute_is_up_to_date_after_each_update(sandbox, networks):
     def template(count):
         entries = [{"port": t.ref(name)} for name in ("first", "second")[:count]]

@@ -10,7 +10,7 @@ pytestmark = pytest.mark.backport
 
 
 @pytest.mark.needs("extras_with_subnet", "ports_after_server")
-@pytest.mark.fixes
+@pytest.mark.fixes("unhashable type", "no_fixed_ips")
 def test_changed_extras_reach_the_port_and_its_pinned_address_stays(sandbox):
     def template(pair):
         extras = {"allowed_address_pairs": [{"ip_address": pair}]}
