@@ -4,6 +4,9 @@
 import fcntl
 import uuid
 
+import tenacity
+from keystoneauth1.exceptions import Unauthorized
+
 from heat_fixes.probes import Sandbox
 from heat_fixes.probes.sandbox import call
 from tests.functional.support import eventually
@@ -29,11 +32,20 @@ def prepare(cloud):
         cloud.call("POST", "neutron", "/v2.0/subnets", json={"subnet": subnet})
 
 
+# On threads and under load, Keystone's cache now and then misses a new role.
+@tenacity.retry(retry=tenacity.retry_if_exception_type(Unauthorized), stop=tenacity.stop_after_attempt(3), reraise=True)
+def _new_member(heat):
+    name = "history-" + uuid.uuid4().hex[:8]
+    project_id = heat.cloud.add_member(name)
+    sandbox = Sandbox(heat.connect(name))
+    sandbox.connection.session.get_token()
+    return project_id, sandbox
+
+
 class Project:
     def __init__(self, heat):
-        self.cloud, self.name = heat.cloud, "history-" + uuid.uuid4().hex[:8]
-        self.id = self.cloud.add_member(self.name)
-        self.sandbox = Sandbox(heat.connect(self.name))
+        self.cloud = heat.cloud
+        self.id, self.sandbox = _new_member(heat)
         self.things = {}  # the ID of each outside thing, by its label
         self._calls, self._posted_to = NewLines(self.cloud.directory.glob("*.access")), set()
 

@@ -14,6 +14,7 @@ from tests.histories.records import NewLines
 
 SERVICES = ("neutron", "nova", "glance", "cinder", "octavia")
 FAULTS = {"503": {}, "lost": {"after": True}, "killed": {"after": True, "hold": True}}
+KEYSTONE_REFUSES = re.compile("requires authentication|not authorized to perform the requested action: identity")
 OUTAGE = re.compile("ServiceUnavailable|ClientException|OctaviaClientException|HttpException|503")
 
 
@@ -24,6 +25,21 @@ class Result:
     fault: str = ""  # the call that failed, if one did
     killed: set = dataclasses.field(default_factory=set)  # the rows and stacks that the killed engine was working on
     errors: list = dataclasses.field(default_factory=list)
+
+
+class _Troubles:
+    """A service that is short of time can fail by itself. That is a fault like an injected one."""
+
+    def __init__(self, project, new_lines):
+        self.project_id, self.calls, self.logs = project.id, new_lines("access"), new_lines("log")
+        self.logins = NewLines([project.cloud.directory / "keystone.access"])
+
+    def first(self, failures):
+        found = [line for line in self.calls.read(self.project_id) if line.split()[2] == "500"]
+        found += self.logs.read("database is locked")
+        if any(KEYSTONE_REFUSES.search(reason) for _, reason in failures):
+            found += [line for line in self.logins.read() if line.split()[2] in ("401", "403")]
+        return next(iter(found), "")
 
 
 class Sender:
@@ -39,7 +55,7 @@ class Sender:
         return NewLines([self.heat.cloud.directory / f"{name}.{suffix}" for name in self.services])
 
     def send(self, method, path, body=None, fault=None):
-        log, calls, service_logs = NewLines(self.heat.logs()), self._new_lines("access"), self._new_lines("log")
+        log, troubles = NewLines(self.heat.logs()), _Troubles(self.project, self._new_lines)
         event, stacks_before = self.records.last_event(), self.records.tree()[0]
         result = Result()
         try:
@@ -52,13 +68,12 @@ class Sender:
             result.status, result.failures = "REFUSED", [("", str(refusal))]
         else:
             self._note_the_end(result, has_ended, event, stacks_before)
-        # A service that is short of time fails by itself. That is a fault like an injected one.
-        crashes = [line for line in calls.read(self.project.id) if line.split()[2] == "500"]
-        result.fault = result.fault or next(iter(crashes + service_logs.read("database is locked")), "")
-        errors = [
-            line.partition("] ")[2] for line in log.read(" ERROR heat_fixes") if re.search(r" ERROR \S+ \[", line)
-        ]
-        result.errors = [line for line in errors if not (result.fault and OUTAGE.search(line.rpartition("]")[2]))]
+        result.fault = result.fault or troubles.first(result.failures)
+        for line in log.read(" ERROR heat_fixes"):
+            message = line.partition("] ")[2]
+            is_injected = result.fault and OUTAGE.search(message.rpartition("]")[2])
+            if re.search(r" ERROR \S+ \[", line) and not is_injected:  # the others are of its traceback
+                result.errors.append(message)
         return result
 
     @contextlib.contextmanager

@@ -43,7 +43,7 @@ CAUGHT = {
     "renumbers_a_port": (3, 3),
     "replaces_a_volume_to_grow_it": (34, 3),
     "replaces_servers_in_a_retry": (7, 3),
-    "replaces_servers_on_kept_ports": (11, 3),
+    "replaces_servers_on_kept_ports": (31, 3),
     "scales_twice_as_far": (36, 2),
     "swallows_an_outage": (3, 2),
     "writes_in_a_dry_run": (3, 7),

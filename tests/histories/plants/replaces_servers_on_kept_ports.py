@@ -14,4 +14,4 @@ class Server:
         return super()._needs_update(after, before, after_props, before_props, prev_resource, check_init_complete)
 
 
-FIX = Fix(__doc__, mixins={"OS::Nova::Server": Server})
+FIX = Fix(__doc__, mixins={"OS::Nova::Server": Server, "AWS::EC2::Instance": Server})
