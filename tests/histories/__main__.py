@@ -56,6 +56,7 @@ class Run:
     def play(self, histories):
         for name, each, verdict in self.pool.imap_unordered(self._check, histories.items()):
             if isinstance(verdict, CloudError):
+                self.is_over.set()
                 raise verdict
             if isinstance(verdict, Exception):
                 say(f"{name}: could not be played:\n" + "".join(traceback.format_exception(verdict)))
@@ -72,10 +73,9 @@ class Run:
                 verdict = checker.check(pair, each, lambda: not self.is_over.is_set())
         except Exception as error:
             return name, each, error
-        was_cut_short = self.is_over.is_set() and not verdict.violations
-        if verdict.violations and not self.args.keep_going:
+        if verdict and verdict.violations and not self.args.keep_going:
             self.is_over.set()
-        return name, each, None if was_cut_short else verdict
+        return name, each, verdict
 
     def _note(self, name, each, verdict):
         say(f"{name}: {'VIOLATION' if verdict.violations else 'holds'}")

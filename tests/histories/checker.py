@@ -38,13 +38,14 @@ def play(pair, history, on_stock=False):
 class _Stock:
     """Stock Heat's plays of one history. Each goes only as far as the step in question, and waits there."""
 
-    def __init__(self, pair, history, cleanup):
+    def __init__(self, pair, history, cleanup, is_wanted):
+        self.is_wanted = is_wanted
         self.plays = [(cleanup.enter_context(play(pair, history, on_stock=True)), []) for _ in range(STOCK_PLAYS)]
         self.seen = set()
 
     def commits(self, violation):
         for playing, outcomes in self.plays:
-            while violation.key not in self.seen and not _has_ended(violation.step, outcomes):
+            while self.is_wanted() and violation.key not in self.seen and not _has_ended(violation.step, outcomes):
                 outcome = next(playing, None)
                 if outcome is None:
                     break
@@ -58,17 +59,19 @@ def _has_ended(step, outcomes):
 
 
 def check(pair, history, is_wanted=lambda: True):
-    """Return the verdict on a history. It ends with the first step that has a violation, or once it is not wanted."""
+    """Return the verdict on a history, up to the first step that has a violation, or None once it is not wanted."""
     verdict = Verdict()
     with contextlib.ExitStack() as cleanup:
-        stock = _Stock(pair, history, cleanup)
+        stock = _Stock(pair, history, cleanup, is_wanted)
         for outcome in cleanup.enter_context(play(pair, history)):
             verdict.outcomes.append(outcome)
             was_stock_heats = outcome.step == 0 and history["starts_on_stock"]
             for violation in outcome.violations:
                 is_waived = was_stock_heats or stock.commits(violation)
                 (verdict.waived if is_waived else verdict.violations).append(violation)
-            if verdict.violations or not is_wanted():
+            if not is_wanted():
+                return None
+            if verdict.violations:
                 break
         verdict.on_stock = stock.plays[0][1]
     return verdict

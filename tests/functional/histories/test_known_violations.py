@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: Apache-2.0
 """Bugs of Heat's that a seed has shown in a stack which stock Heat cannot get as far with, so that nothing waives them.
 
-Each is written anew as a small history that stock Heat can play, and must commit too.
+Each is written anew as a small history. Where stock Heat can play that, it must commit the violation too.
 """
+
+import random
 
 import pytest
 
@@ -70,14 +72,41 @@ class StillViolated(Exception):
     pass
 
 
-@pytest.mark.xfail(strict=True, raises=StillViolated)
-@pytest.mark.parametrize("name", KNOWN)
-def test_it_is_fixed(cloud, name):
-    resources, steps, key = KNOWN[name]
+def history_of(resources, steps):
     files = {TOP: resources, SURROUNDINGS: {"motd": "", "default": "", SWITCH: True}}
+    return {"files": files, "steps": steps, "starts_on_stock": False, "recovers": True}
+
+
+@pytest.fixture
+def pair(cloud):
     project.prepare(cloud)
     with engines.Pair(cloud) as pair:
-        verdict = checker.check(pair, {"files": files, "steps": steps, "starts_on_stock": False, "recovers": True})
+        yield pair
+
+
+@pytest.mark.xfail(strict=True, raises=StillViolated)
+@pytest.mark.parametrize("name", KNOWN)
+def test_it_is_fixed(pair, name):
+    resources, steps, key = KNOWN[name]
+    verdict = checker.check(pair, history_of(resources, steps))
     assert verdict.violations == []
     if key in [each.key for each in verdict.waived]:
         raise StillViolated(name)
+
+
+@pytest.mark.octavia
+@pytest.mark.needs("duplicates_in_pools")
+@pytest.mark.xfail(strict=True, raises=StillViolated)
+def test_a_pool_member_whose_update_has_failed_is_kept(pair):
+    """Stock Heat sets out to replace it too, and hangs."""
+    writer = stacks.StackWriter(random.Random(0), "balancer")
+    pool = writer.balancer({"subnet": outside("subnet:web4")})
+    address = {"get_attr": ["port", "fixed_ips", 0, "ip_address"]}
+    member = t.resource(rt.POOL_MEMBER, pool=pool, address=address, protocol_port=80, weight=1)
+    edit = ["set", [TOP, "member", "properties", "weight"], 5]
+    steps = [{"edits": [edit], "fault": {"kind": "503", "calls": "^octavia PUT"}}, {"edits": []}]
+    with checker.play(pair, history_of({**writer.top, "port": PORT, "member": member}, steps)) as outcomes:
+        found = [each.key for outcome in outcomes for each in outcome.violations]
+    if found == [(3, "member", "is replaced or lost")]:
+        raise StillViolated(found)
+    assert found == []
