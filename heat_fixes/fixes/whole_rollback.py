@@ -25,12 +25,16 @@ def _was_never_created(resource: Resource) -> bool:
 
 
 def _store_new_resources_as_init(original: Callable[[Stack], Any], stack: Stack) -> Any:
-    if stack.action == stack.ROLLBACK:
-        for resource in stack.resources.values():
-            if resource.id is None and _was_never_created(resource):
-                resource.action = resource.INIT
-                LOG.changed(resource, "is created again, since the failed update has deleted it")
-    return original(stack)
+    if stack.action != stack.ROLLBACK:
+        return original(stack)
+    unstored = [each for each in stack.resources.values() if each.id is None and _was_never_created(each)]
+    for resource in unstored:
+        resource.action = resource.INIT
+    current = original(stack)
+    for resource in unstored:
+        if resource.id is not None:  # Heat stores only those that have no row of an earlier template
+            LOG.changed(resource, "is created again, since the failed update has deleted it")
+    return current
 
 
 @passive

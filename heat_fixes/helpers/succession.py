@@ -90,6 +90,16 @@ def stays(context: RequestContext, row: Row) -> bool:
     return not is_leaving and row.name in stack.defn.enabled_rsrc_names()
 
 
+def is_up_to_date(context: RequestContext, row: Row) -> bool:
+    """Return whether Heat has finished with a resource for the template that each stack above it now has."""
+    top = database.stack_row(row.root_stack_id)
+    for each in rows_up_to(row, top.id) if top else ():
+        stack = stacks.Stack.load(context, stack_id=each.stack_id)
+        if each.current_template_id != stack.t.id or each.status != "COMPLETE" or not stays(context, each):
+            return False
+    return top is not None
+
+
 def is_deleted_with_its_stack(context: RequestContext, row: Row) -> bool:
     """What has `external_id` or `deletion_policy: Retain` is not the stack's to take apart."""
     with contextlib.suppress(exception.NotFound), loaded(context, row) as resource:

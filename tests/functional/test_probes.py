@@ -37,7 +37,7 @@ SYMPTOMS = {
     "sata_disks": ["sata"],
     "true_addresses": ["the addresses are missing"],
     "true_dry_run": ["an identical template lists"],
-    "two_argument_if": ["ellipsis"],
+    "two_argument_if": ["ellipsis", "The server could not comply"],
     "unset_is_no_drift": ["Invalid input for description"],
     "updatable_extras": ["unhashable type"],
     "user_data_runs": ["bash would be given Python", "the runner needs pkg_resources"],

@@ -44,6 +44,8 @@ class Takes(resource.Resource):
 
     def handle_delete(self) -> Any:
         lost_replies.collect(self)
+        if consent.HAS_TAKEN in self.data():
+            _give_back_what_was_taken_too_late(self)
         return super().handle_delete()
 
     def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: dict[str, Any]) -> Any:
@@ -154,6 +156,22 @@ def _give_back(context: RequestContext, row: Row, failed: Row) -> None:
             if loan.successor == list(place):
                 with failures.undoing(LOG, lender, "give its port back"):
                     restoring.restore(lender, loan, right)
+
+
+def _give_back_what_was_taken_too_late(taker: Resource) -> None:
+    """A rollback may have passed the old resource just before its successor took from it, and will not come back."""
+    places = succession.places(taker.stack.id, taker.name)
+
+    def right(other: Row, port: Mapping[str, Any]) -> succession.Place | None:
+        return places[-1] if other.id == taker.id else None
+
+    for row in loans.lenders(taker.root_stack_id):
+        if row.id == taker.id or not succession.is_up_to_date(taker.context, row):
+            continue
+        with contextlib.suppress(exception.NotFound), succession.loaded(taker.context, row) as lender:
+            for loan in loans.of(lender):
+                if loan.successor and succession.Place(*loan.successor) in places:
+                    loans.forget(lender, restoring.restore(lender, loan, right))
 
 
 def _needs(new: Resource, properties: Any) -> list[needs.Need]:

@@ -182,3 +182,28 @@ def test_scan_lists_what_pins_an_address_without_the_mark(heat, sandbox):
         t.hot(port=PINNED, loose={**loose, "depends_on": "port"}, marked=marked, **t.private_network())
     )
     assert s.findings(heat, stack) == [(stack.name, "port", "differs")]
+
+
+def test_an_address_that_is_taken_after_the_rollback_has_passed_goes_back(cloud, alone):
+    ids = alone.create(t.hot(**t.private_network())).ids()
+    port = s.consenting(t.neutron("Port", network=ids["net"], fixed_ips=[{"ip_address": "198.18.0.50"}]))
+
+    def template(name, fail):
+        reader = t.resource("OS::Heat::Value", value=t.ref(name))
+        return t.hot(**{name: port}, reader=reader, switch=t.resource("OS::Heat::TestResource", fail=fail))
+
+    def has_event(text):
+        events = alone.heat("GET", stack.path + "/events")["events"]
+        return any(text in "{resource_name} {resource_status} {resource_status_reason}".format(**e) for e in events)
+
+    stack = alone.create(template("old", False))
+    old = stack.ids()["old"]
+    hook = {"resource_registry": {"resources": {"switch": {"hooks": "pre-update"}}}}
+    # The new port has decided to take the address by then, and has not yet saved the old one.
+    with faults.failing(cloud, "neutron GET .*/floatingips", times=1, hold=True, sandbox=alone) as lookup:
+        stack.start_update(template("new", True), environment=hook, disable_rollback=False)
+        s.eventually(lambda: lookup.is_holding and has_event("paused until Hook"))
+        alone.heat("POST", stack.path + "/resources/switch/signal", {"unset_hook": "pre-update"})
+        s.eventually(lambda: has_event("switch DELETE_COMPLETE"))
+    stack.expect("ROLLBACK_COMPLETE")
+    assert [each["ip_address"] for each in s.show_port(alone, old)["fixed_ips"]] == ["198.18.0.50"]

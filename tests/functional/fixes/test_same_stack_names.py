@@ -27,7 +27,7 @@ def network_of_port(stack):
     return port["network_id"]
 
 
-@pytest.mark.fixes("Unable to find network")
+@pytest.mark.fixes("with name or id")
 @pytest.mark.quick
 @pytest.mark.admin
 def test_the_report(sandbox, name):
@@ -93,7 +93,7 @@ def everything_by_name(prefix, spelling):
     )
 
 
-@pytest.mark.fixes("Unable to find security_group")
+@pytest.mark.fixes("with name or id")
 @pytest.mark.parametrize("spelling", ["", "_id"])
 @pytest.mark.admin
 def test_two_copies_of_a_topology_each_use_their_own(sandbox, name, spelling):
@@ -190,7 +190,7 @@ def test_a_private_namesake_does_not_hide_the_clouds_external_network(sandbox, n
     assert floating_ip["floatingip"]["floating_network_id"] == external
 
 
-@pytest.mark.fixes("Multiple network matches")
+@pytest.mark.fixes("matches found for name")
 def test_a_port_that_its_name_led_outside_stays_there(sandbox, name):
     outside = sandbox.create(t.hot(**t.private_network(name=name))).ids()["net"]
     stack = sandbox.create(t.hot(port=t.neutron("Port", network=name)))
@@ -201,7 +201,7 @@ def test_a_port_that_its_name_led_outside_stays_there(sandbox, name):
     assert network_of_port(stack) == outside
 
 
-@pytest.mark.fixes("Unable to find network")
+@pytest.mark.fixes("with name or id")
 def test_replacing_the_network_replaces_the_port(sandbox, name):
     stack = sandbox.create(s.named_port(name))
     old = stack.ids()
@@ -211,7 +211,7 @@ def test_replacing_the_network_replaces_the_port(sandbox, name):
     assert not set(old.values()) & set(new.values()) and network_of_port(stack) == new["net"]
 
 
-@pytest.mark.fixes("Unable to find network")
+@pytest.mark.fixes("with name or id")
 @pytest.mark.needs("true_dry_run")
 def test_replacing_a_network_that_somebody_renamed_replaces_what_names_it(sandbox, name):
     subnet = t.neutron("Subnet", network=name, cidr="10.0.0.0/24")
@@ -223,7 +223,7 @@ def test_replacing_a_network_that_somebody_renamed_replaces_what_names_it(sandbo
     assert sandbox.neutron("GET", "/subnets/" + ids["subnet"])["subnet"]["network_id"] == ids["net"]
 
 
-@pytest.mark.fixes("Unable to find network")
+@pytest.mark.fixes("with name or id")
 @pytest.mark.parametrize("is_renamed", [False, True], ids=["as made", "renamed by somebody"])
 @pytest.mark.parametrize("path", ["subnet", "nested/subnet"])
 def test_a_network_gives_way_to_another_resource_of_its_name(sandbox, name, is_renamed, path):
@@ -237,7 +237,7 @@ def test_a_network_gives_way_to_another_resource_of_its_name(sandbox, name, is_r
     assert sandbox.neutron("GET", "/subnets/" + ids[path])["subnet"]["network_id"] == ids["successor"]
 
 
-@pytest.mark.fixes("Unable to find network")
+@pytest.mark.fixes("with name or id")
 def test_a_dropped_namesake_of_another_kind_is_not_taken_for_the_renamed_network(sandbox, name):
     network, firewall = t.private_network(name=name), t.neutron("SecurityGroup", name=name)
     port = t.neutron("Port", network=name, security_groups=[t.ref("firewall")])
@@ -266,7 +266,7 @@ def test_a_stack_from_before_the_install(sandbox, made_on_stock, name):
     assert stack.update().ids() == ids
 
 
-@pytest.mark.fixes("Multiple network matches")
+@pytest.mark.fixes("matches found for name", "One or more ports have an IP allocation")
 def test_a_stack_from_before_the_install_whose_network_is_replaced(sandbox, made_on_stock):
     stack = s.through(sandbox, made_on_stock)
     old = stack.ids()["net"]
@@ -274,7 +274,7 @@ def test_a_stack_from_before_the_install_whose_network_is_replaced(sandbox, made
     assert network_of_port(stack.update()) == stack.ids()["net"] != old
 
 
-@pytest.mark.fixes("Unable to find network")
+@pytest.mark.fixes("with name or id")
 def test_after_removal_nothing_is_replaced(sandbox, stock, name):
     template = t.hot(
         net=t.neutron("Net", name=name),
@@ -291,7 +291,7 @@ def test_after_removal_nothing_is_replaced(sandbox, stock, name):
     stack.delete()
 
 
-@pytest.mark.fixes("Unable to find network")
+@pytest.mark.fixes("with name or id")
 def test_a_hidden_name_stays_out_of_the_log(heat, sandbox, name):
     template = s.named_port(name)
     template["parameters"]["name"]["hidden"] = True
@@ -329,7 +329,7 @@ def test_a_server_leaves_a_deleted_image_whose_successor_resembles_the_servers_n
     assert s.nova(sandbox, "GET", f"/servers/{server_id}")["server"]["image"]["id"] == new.ids()["image"]
 
 
-@pytest.mark.fixes("Unable to find network")
+@pytest.mark.fixes("with name or id")
 def test_a_rename_while_neutron_will_not_answer_replaces_nothing(cloud, sandbox, name):
     stack = sandbox.create(s.named_port(name))
     ids = stack.ids()
@@ -338,7 +338,7 @@ def test_a_rename_while_neutron_will_not_answer_replaces_nothing(cloud, sandbox,
     assert stack.ids() == ids and stack.update().ids() == ids
 
 
-@pytest.mark.fixes("Unable to find network")
+@pytest.mark.fixes("with name or id")
 def test_a_rename_brings_back_a_port_that_somebody_deleted(sandbox, name):
     stack = sandbox.create(s.named_port(name))
     ids = stack.ids()
@@ -346,7 +346,7 @@ def test_a_rename_brings_back_a_port_that_somebody_deleted(sandbox, name):
     assert network_of_port(stack.update(parameters={"name": name + "-new"})) == ids["net"]
 
 
-@pytest.mark.fixes("Unable to find network")
+@pytest.mark.fixes("with name or id")
 def test_a_rename_that_also_goes_over_to_get_resource_replaces_nothing(sandbox, name):
     stack = sandbox.create(s.named_port(name))
     by_reference = t.hot(port=t.neutron("Port", network=t.ref("net")), **t.private_network(name=name + "-new"))

@@ -45,8 +45,8 @@ def assert_on_own_network(stack):
 
 
 @pytest.mark.fixes(
-    "Multiple network matches",
-    "Unable to find network",
+    "matches found for name",
+    "with name or id",
     '{each["subnet_id"] for port in found for each in port["fixed_ips"]}',
 )
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_heat_stores_the_name_and_removal_replaces_nothing(sandbox, stock):
     stack.delete()
 
 
-@pytest.mark.fixes("Unable to find network")
+@pytest.mark.fixes("with name or id")
 def test_a_signal_adds_a_member_on_the_right_one_of_two_namesakes(sandbox):
     source = template(USERS["scaling group"])
     source["resources"]["up"] = s.scaling_template(1)["resources"]["up"]
@@ -81,7 +81,7 @@ def test_a_signal_adds_a_member_on_the_right_one_of_two_namesakes(sandbox):
     assert len(assert_on_own_network(stack)) == 2
 
 
-@pytest.mark.fixes("Unable to find network")
+@pytest.mark.fixes("with name or id")
 @pytest.mark.convergence
 def test_renaming_the_network_in_a_rolling_update_replaces_nothing(sandbox):
     rolling = {**USERS["parameter"], "update_policy": {"rolling_update": {"max_batch_size": 1}}}
@@ -89,7 +89,7 @@ def test_renaming_the_network_in_a_rolling_update_replaces_nothing(sandbox):
     assert stack.ids() == stack.update(parameters={"name": Sandbox.unique("new")}).ids()
 
 
-@pytest.mark.fixes("Unable to find network")
+@pytest.mark.fixes("with name or id", "assert_on_own_network(stack.update(rolling(2))) == before")
 def test_a_rename_that_a_rolling_update_left_half_done_goes_through_in_one_batch(sandbox):
     def rolling(batch_size, fail=False):
         group = t.group("member.yaml", network=NAME, fail=fail)
@@ -105,7 +105,6 @@ def test_a_rename_that_a_rolling_update_left_half_done_goes_through_in_one_batch
     assert assert_on_own_network(stack.update(rolling(2))) == before
 
 
-@pytest.mark.fixes("Unable to find network")
 def test_replacing_the_network_replaces_the_members_ports(sandbox):
     stack = sandbox.create(template(USERS["parameter"]), files=FILES)
     before = assert_on_own_network(stack)
@@ -114,7 +113,7 @@ def test_replacing_the_network_replaces_the_members_ports(sandbox):
     assert assert_on_own_network(stack.update()) != before
 
 
-@pytest.mark.fixes("Multiple network matches", "Multiple subnet matches")
+@pytest.mark.fixes("matches found for name")
 @pytest.mark.convergence
 @pytest.mark.parametrize("by_id", [{"network": t.ref("net")}, {"subnet": t.ref("subnet")}], ids=["network", "subnet"])
 def test_a_member_that_a_rolling_update_has_yet_to_reach_stays_on_the_old_network(sandbox, by_id):
@@ -129,7 +128,7 @@ def test_a_member_that_a_rolling_update_has_yet_to_reach_stays_on_the_old_networ
     assert set(assert_on_own_network(stack.update(files=files("renamed")))) == {"group/0/renamed", "group/1/renamed"}
 
 
-@pytest.mark.fixes("Unable to find network")
+@pytest.mark.fixes("with name or id")
 def test_each_member_names_its_own_network_by_its_index(sandbox):
     name, resources = Sandbox.unique("name"), {}
     for index in "01":
