@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from typing import Iterator
 
-from keystoneauth1 import exceptions as keystone_exceptions
+from keystoneauth1 import exceptions as keystone_errors
 
 # The packages whose exceptions carry a service's answer, or the lack of one.
 CLIENTS = (
@@ -31,7 +31,7 @@ def is_outage(error: BaseException) -> bool:
     Heat turns an error in the lookup of a property into a ValueError, so the causes count too.
     """
     for cause in _with_causes(error):
-        if isinstance(cause, keystone_exceptions.ConnectionError):
+        if isinstance(cause, keystone_errors.ConnectionError):
             return True
         status = _status(cause) if _is_from_a_client(cause) else 0
         if status >= FIRST_SERVER_ERROR or status == TOO_MANY_REQUESTS:

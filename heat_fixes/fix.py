@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""What an entry point in `heat_fixes.fixes` names."""
+"""Describe a fix as data. An entry point in `heat_fixes.fixes` names one `Fix`."""
 
 from __future__ import annotations
 
@@ -8,10 +8,9 @@ import types
 from typing import TYPE_CHECKING, Any, Callable, Iterable, Mapping, Sequence, Tuple, TypeVar, Union
 
 if TYPE_CHECKING:
+    from heat.engine.constraints import Schema
     from oslo_config import cfg
 
-    from heat_fixes.cli.stored_stacks import StoredStack
-    from heat_fixes.heat_classes import Schema
 
 # "module:Class.name". Where releases differ, a tuple of those, of which the first that exists counts.
 Path = Union[str, Tuple[str, ...]]
@@ -26,15 +25,10 @@ class Origin:
     change: str | None = None
     first_release: str | None = None
 
-    def __str__(self) -> str:
-        if self.change is None:
-            return f"{self.bug}; not fixed upstream"
-        return f"{self.bug}; fixed upstream by {self.change}, first released in {self.first_release or 'no Heat yet'}"
-
 
 @dataclasses.dataclass(frozen=True)
 class DataKey:
-    """A key of a resource's data, and the method of Heat's that spells it out."""
+    """A key of a resource's data, and the method of Heat's that has it as a constant."""
 
     key: str
     spelt_in: str
@@ -69,15 +63,15 @@ class Repair:
 class Findings:
     """What `scan` reports for a fix.
 
-    :param find: Gets each stack in the database, and yields a resource's name with the name of its case, and
-        a `Repair` if there is one.
+    :param find: Gets each stack in the database, as a `heatlib.stored_stacks.StoredStack`. It yields a resource's
+        name with the name of its case, and a `Repair` if there is one.
     :param data_keys: The keys of resource data that `find` reads. No others are loaded.
     :param find_outside_stacks: Yields a project, a thing of that project's, and the name of its case. It runs even on a
         Heat that does not need the fix, since an older one may have left such things.
     """
 
     cases: Mapping[str, Case]
-    find: Callable[[StoredStack], Iterable[tuple[str, str] | tuple[str, str, Repair]]] = lambda stack: ()
+    find: Callable[[Any], Iterable[tuple[str, str] | tuple[str, str, Repair]]] = lambda stack: ()
     data_keys: Sequence[str] = ()
     find_outside_stacks: Callable[[], Iterable[tuple[str, str, str]]] = lambda: ()
 
@@ -86,19 +80,21 @@ class Findings:
 class Fix:
     """A repair of Heat. The entry point's name is the name of the fix and of its switch.
 
-    Mixins, wrappers and schemas apply in the order of the fixes' names, the first outermost.
+    Where fixes share a method, they are called in the order of their names, unless `runs_before` says otherwise.
 
-    :param summary: One sentence, for the sample config.
+    :param summary: Its first paragraph goes into the sample config.
     :param mixins: A mixin for each resource type. Each of its methods must exist in the stock class, and be called
         alike, or the fix is unsupported.
     :param adds: The methods of the mixins that the stock classes need not have.
     :param wrappers: For code that no registered type reaches: a function for each path in Heat's core. It gets the
         original function, and then what that takes: `self` for a method or a property, `cls` for a class method.
-    :param requires: All else that the fix leans on: paths, data keys, and modules, which stand for their `REQUIRES`.
+    :param requires: All else that it uses in Heat: paths, data keys, and modules, which stand for their `REQUIRES`.
+        The modules of this package that its code imports count by themselves.
     :param needed: Whether this Heat still has the bug. It is asked first, before any fix is installed.
     :param default: The switch's default.
     :param convergence_only: It leaves the legacy engine's stacks alone, which `status` points out.
-    :param probes: Where `heat-fixes verify` finds the list of probes, as "module:name".
+    :param probes: Where `heat-fixes verify` finds the list of probes, as "module:name". This package's own fixes have
+        theirs in probe.py.
     :param origin: The bug, and upstream's fix for it.
     :param schemas: For each type, a function for each path of a property, such as "networks.*.port". It gets a copy
         of that property's schema, or None for a new one, and returns the schema to use.
@@ -108,6 +104,7 @@ class Fix:
     :param findings: What `scan` reports.
     :param security: It fails closed: its guard refuses the request, and `status` fails if it is needed and not active.
     :param options: Its settings in [heat_fixes] besides the switch, each named like the switch with a suffix.
+    :param runs_before: Other fixes that override or wrap one of its methods. Heat calls this one, which calls theirs.
     """
 
     summary: str
@@ -127,6 +124,7 @@ class Fix:
     findings: Findings | None = None
     security: bool = False
     options: Sequence[cfg.Opt] = ()
+    runs_before: Sequence[str] = ()
 
     @property
     def types(self) -> list[str]:
@@ -141,7 +139,7 @@ class Fix:
 def passive(hook: Method) -> Method:
     """Mark an override or a wrapper of an update hook that gives an unchanged resource nothing to do.
 
-    Without the mark, a fix that leaves idle resources out of an update takes each one with this hook for busy.
+    Without the mark, a resource with this hook is never left out of an update for speed.
     """
     vars(hook)["is_passive"] = True
     return hook

@@ -1,29 +1,27 @@
 # SPDX-License-Identifier: Apache-2.0
-"""How a fix says what it changed, and how it survives its own errors."""
+"""Log what a fix has changed, and keep an error in a fix from failing a stack."""
 
 from __future__ import annotations
 
 import contextlib
 import logging
 import re
-from typing import TYPE_CHECKING, Iterator, Union
+from typing import Any, Iterator
 
 from oslo_log import log
 
-from heat_fixes import cloud_errors, discovery
-from heat_fixes.fix import Fix
+from heat_fixes import cloud_errors
 
-if TYPE_CHECKING:
-    from heat_fixes.heat_classes import RequestContext, Resource, Stack, StackRow
-
-    Subject = Union[Resource, Stack, StackRow, RequestContext]  # the last, where a request has no stack yet
+# A resource, a stack, a stack's row, or the context of a request that has no stack yet.
+Subject = Any
 
 LOG = log.getLogger("heat_fixes")
+SECURITY_FIXES: set[str] = set()  # filled as the fixes are found
 UUID = re.compile("[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class MessageWithheld(Exception):
-    """Stands in the log for an error, whose message may quote a hidden parameter."""
+    """Is logged in place of an error, whose message may quote a hidden parameter."""
 
 
 class CheckFailed(Exception):
@@ -51,7 +49,7 @@ class FixLog:
     def _say(self, level: int, subject: Subject, text: str) -> None:
         """Heat goes through some methods several times in one step, with the same object."""
         line = one_line(f"{self.fix}: {_describe(subject)}: {text}")
-        said = vars(subject).setdefault("heat_fixes_said", set())
+        said = subject.__dict__.setdefault("heat_fixes_said", set())
         if line not in said:
             said.add(line)
             LOG.log(level, "%s", line)
@@ -65,8 +63,7 @@ class FixLog:
         try:
             yield
         except Exception as error:
-            fix = discovery.installed().get(self.fix)
-            fails_closed = isinstance(fix, Fix) and fix.security
+            fails_closed = self.fix in SECURITY_FIXES
             if cloud_errors.is_from_the_cloud(error) and not fails_closed:
                 raise
             outcome = "refusing the request" if fails_closed else fallback
@@ -89,7 +86,7 @@ def _describe(subject: Subject) -> str:
     return _describe_stack(subject, None)
 
 
-def _describe_stack(stack: Stack | StackRow, top_id: str | None) -> str:
+def _describe_stack(stack: Subject, top_id: str | None) -> str:
     is_row = not hasattr(stack, "tenant_id")
     project = getattr(stack, "tenant" if is_row else "tenant_id", None)
     if not getattr(stack, "owner_id", None):

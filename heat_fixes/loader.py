@@ -6,17 +6,14 @@ from __future__ import annotations
 import collections
 import functools
 import logging
-from typing import TYPE_CHECKING, Any, Callable, Iterable, Mapping
+from typing import Any, Callable, Iterable, Mapping
 
-from heat_fixes import __version__, composition, discovery, judgement, opts, overrides_log, rivals, wrappers
+from heat_fixes import __version__, opts
 from heat_fixes.fix import Fix
 from heat_fixes.fix_log import LOG
-from heat_fixes.judgement import State, Verdict
-
-if TYPE_CHECKING:
-    from heat_fixes.heat_classes import Environment
-
-__all__ = ["LAST_STEP", "LOG_LEVELS", "State", "Verdict", "resource_mapping", "verdicts"]
+from heat_fixes.heatlib.classes import Environment
+from heat_fixes.patching import composition, discovery, judgement, order, other_plugins, overrides_log, wrappers
+from heat_fixes.patching.judgement import State, Verdict
 
 # Heat calls this last while it fills the registry, so only then is it known who won each type.
 LAST_STEP = "heat.engine.environment:read_global_environment"
@@ -36,9 +33,12 @@ def resource_mapping() -> dict[str, type]:
     LOG.info("heat-fixes %s is loading", __version__)
     opts.register()
     for name, fix in discovery.installed().items():
-        verdicts[name] = judgement.judge(name, fix)
-    claims = rivals.plugins()
-    _give_way(claims)
+        try:
+            verdicts[name] = judgement.judge(fix, opts.is_on(name))
+        except ValueError as bad_value:
+            verdicts[name] = Verdict(State.BROKEN, str(bad_value))
+    claims = other_plugins.plugins()
+    _yield_to_other_plugins(claims)
     _withdraw_those_that_do_not_compose()
     _withdraw_those_with_unmet_needs()
     removers = _install_wrappers()
@@ -53,7 +53,7 @@ def _installed() -> dict[str, Fix]:
     return {name: fix for name, fix in discovery.fixes().items() if verdicts[name].is_installed}
 
 
-def _give_way(claims: Mapping[str, str]) -> None:
+def _yield_to_other_plugins(claims: Mapping[str, str]) -> None:
     """Overrides do not compose, and the operator's other plugin was there first."""
     for verdict in verdicts.values():
         for claimed in sorted(claims.keys() & verdict.types):
@@ -83,7 +83,7 @@ def _withdraw_those_with_unmet_needs() -> None:
 def _install_wrappers() -> dict[str, Callable[[], None]]:
     """Install the last fix's first, so that they nest as the mixins do. Return what takes each fix's out again."""
     removers = {}
-    for name, fix in reversed(_installed().items()):
+    for name, fix in reversed(order.outermost_first(_installed()).items()):
         try:
             removers[name] = wrappers.install(fix.wrappers)
         except Exception as error:
@@ -94,7 +94,7 @@ def _install_wrappers() -> dict[str, Callable[[], None]]:
 def _compose(fixes: Mapping[str, Fix], only: Iterable[str] | None = None) -> dict[str, type]:
     mixins = collections.defaultdict(list)
     edits: dict[str, list[composition.Edit]] = collections.defaultdict(list)
-    for name, fix in fixes.items():
+    for name, fix in order.outermost_first(fixes).items():
         for type_name in verdicts[name].types:
             if only is not None and type_name not in only:
                 continue
@@ -121,7 +121,7 @@ def _report(classes: Mapping[str, type], removers: Mapping[str, Callable[[], Non
     for name in _installed():
         verdict = verdicts[name]
         for type_name in list(verdict.types):
-            winner = rivals.mapping(environment, type_name, classes[type_name])
+            winner = other_plugins.mapping(environment, type_name, classes[type_name])
             if winner:
                 verdict.displace(type_name, winner)
         if not verdict.is_installed:
@@ -129,7 +129,7 @@ def _report(classes: Mapping[str, type], removers: Mapping[str, Callable[[], Non
     for name, fix in _installed().items():
         _note_other_fixes(verdicts[name], fix)
     for name, verdict in verdicts.items():
-        level = logging.ERROR if verdict.leaves_a_hole else LOG_LEVELS.get(verdict.state, logging.INFO)
+        level = logging.ERROR if verdict.leaves_a_security_bug else LOG_LEVELS.get(verdict.state, logging.INFO)
         LOG.log(level, "%s: %s", name, verdict)
     for key, nearest in opts.misspelt().items():
         LOG.warning("[heat_fixes] has no switch %s. Did you mean %s?", key, nearest)
@@ -141,6 +141,6 @@ def _note_other_fixes(verdict: Verdict, fix: Fix) -> None:
     cause = judgement.unmet_need(fix, verdicts)
     if cause:  # its classes are registered by now
         verdict.state, verdict.cause = State.PARTIAL, cause
-    for lender, what in fix.borrows.items():
-        if lender in verdicts and verdicts[lender].state not in judgement.FIXED:
-            verdict.notes.append(f"although {lender} is {verdicts[lender].state.value}, {what}")
+    for other, what in fix.borrows.items():
+        if other in verdicts and verdicts[other].state not in judgement.FIXED:
+            verdict.notes.append(f"although {other} is {verdicts[other].state.value}, {what}")

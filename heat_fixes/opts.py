@@ -8,8 +8,8 @@ from typing import Sequence
 
 from oslo_config import cfg
 
-from heat_fixes import discovery
 from heat_fixes.fix import Fix
+from heat_fixes.patching import discovery
 
 GROUP = cfg.OptGroup("heat_fixes", help="A fix that is switched off leaves Heat's stock behaviour.")
 
@@ -85,7 +85,8 @@ def _written() -> dict[str, set[str]]:
 
 def _switch(name: str, fix: Fix | BaseException) -> cfg.Opt:
     if isinstance(fix, Fix):
-        return cfg.BoolOpt(name, default=fix.default, help=fix.summary)
+        first_paragraph = str(fix.summary).partition("\n\n")[0]
+        return cfg.BoolOpt(name, default=fix.default, help=" ".join(first_paragraph.split()))
     return cfg.BoolOpt(name, default=True, help="This fix cannot be imported.")
 
 

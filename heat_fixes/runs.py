@@ -8,7 +8,8 @@ import uuid
 from typing import TYPE_CHECKING, Iterator
 
 if TYPE_CHECKING:
-    from heat_fixes.heat_classes import RequestContext, Stack
+    from heat.common.context import RequestContext
+    from heat.engine.stack import Stack
 
 REQUIRES = ["heat.engine.stack:Stack.in_convergence_check", "heat.engine.stack:Stack.thread_group_mgr"]
 # In a dry run, a value that only the update will produce. It is shaped like an ID, and survives string functions.

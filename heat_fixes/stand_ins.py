@@ -1,20 +1,20 @@
 # SPDX-License-Identifier: Apache-2.0
-"""What `needed` takes to try Heat's behaviour: stock classes in a stack that has no database and no cloud."""
+"""Let `needed` try Heat's behaviour, in a stack that has no database and no cloud.
+
+The two context managers patch Heat for as long as they last. Use them only while the plugins load.
+"""
 
 from __future__ import annotations
 
 import contextlib
-from typing import TYPE_CHECKING, Any, Callable, Iterator, Mapping
+from typing import Any, Callable, Iterator, Mapping
 from unittest import mock
 
-from heat.engine import environment, resources, template
-from heat.engine import stack as stacks
+from heat.engine import environment, resources
 from oslo_db.sqlalchemy import enginefacade
 
-from heat_fixes import stock
-
-if TYPE_CHECKING:
-    from heat_fixes.heat_classes import Resource, Stack
+from heat_fixes.heatlib import stock
+from heat_fixes.heatlib.classes import Resource, Stack, Template
 
 
 def stack(**snippets: Mapping[str, Any]) -> Stack:
@@ -23,7 +23,7 @@ def stack(**snippets: Mapping[str, Any]) -> Stack:
     for snippet in snippets.values():
         env.register_class(snippet["type"], stock.classes()[snippet["type"]])
     source = {"heat_template_version": "2021-04-16", "resources": snippets}
-    made = stacks.Stack(mock.MagicMock(), "stand-in", template.Template(source, env=env), tenant_id="project")
+    made = Stack(mock.MagicMock(), "stand-in", Template(source, env=env), tenant_id="project")
     for each in made.values():
         each.own_stack = made  # Heat's own reference is weak
         each.rpc_client = mock.MagicMock()
@@ -52,7 +52,7 @@ def context_without_database(**attributes: Any) -> Iterator[Any]:
 
 @contextlib.contextmanager
 def registry() -> Iterator[None]:
-    """Lend Heat an empty registry. While the real one is being filled, each Stack would start to fill it again."""
+    """Give Heat an empty registry. While the real one is being filled, each Stack would start to fill it again."""
     lent = resources._environment or environment.Environment({}, user_env=False)
     # Registering a stand-in's type would repeat Heat's warning that it is deprecated.
     with mock.patch.object(resources, "_environment", lent), mock.patch.object(environment, "LOG"):

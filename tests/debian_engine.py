@@ -4,7 +4,7 @@
 import os
 from pathlib import Path
 
-from heat_fixes import discovery
+from heat_fixes.patching import discovery
 from tests import commands
 from tests.cloud.cloud import FLAVOR, IMAGE, Cloud
 from tests.cloud.heat import OPERATOR, running_heat

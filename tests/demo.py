@@ -1,13 +1,12 @@
 # SPDX-License-Identifier: Apache-2.0
 """Run the three reported bugs on stock Heat and with the package, and print before and after."""
 
-import importlib
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
 
 import prettytable
 
-from heat_fixes import discovery
+from heat_fixes.patching import discovery
 from heat_fixes.probes import Sandbox, runner
 from tests.cloud.cloud import FLAVOR, IMAGE
 from tests.cloud.heat import running_pair
@@ -20,7 +19,7 @@ TITLES = {
     "group_template_version": "The template version of a group's nested stack",
 }
 REPORTS = {
-    title: importlib.import_module(f"heat_fixes.probes.{fix}").PROBES[-1]
+    title: discovery.probes_of(discovery.fixes()[fix])[-1]
     for fix, title in TITLES.items()
     if fix in discovery.installed()
 }

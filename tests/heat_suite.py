@@ -61,7 +61,7 @@ WITHOUT = {
         "they expect the rules to be deleted first, or their mocks cannot show a rule",
     ),
     "own_associations": (
-        "test_floatip_association|test_floating_ip_assoc_(delete|update)|test_(update_)?association|fipa",
+        "test_floatip_association|test_floating_ip_assoc_(create|delete|update)|test_(update_)?association|fipa",
         "their mocks cannot say where a floating IP leads",
     ),
     "ports_after_server": (
@@ -105,9 +105,9 @@ def load_package(left_out):
 
     from heat_fixes import loader, opts
     from heat_fixes.cli.plugin_dir import PLUGIN_DIR
-    from heat_fixes.helpers import patience
+    from heat_fixes.heatlib import retry
 
-    patience.PAUSE_SECONDS = 0  # no service is there to come back
+    retry.PAUSE_SECONDS = 0  # no service is there to come back
     opts.register()
     cfg.CONF.set_default("plugin_dirs", [str(PLUGIN_DIR)])
     for name in switched_on():

@@ -3,13 +3,12 @@
 
 import argparse
 import collections
-import importlib
 import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from heat_fixes import discovery
+from heat_fixes.patching import discovery
 from heat_fixes.probes import runner, sandbox
 from tests import commands
 from tests.cloud.heat import plugin_dir, running_heat
@@ -62,8 +61,7 @@ sandbox.TIMEOUT_MINUTES = 5
 
 
 def probes_of(name):
-    module, _, attribute = discovery.installed()[name].probes.partition(":")
-    return getattr(importlib.import_module(module), attribute)
+    return discovery.probes_of(discovery.fixes()[name])
 
 
 def probe(heat, name):

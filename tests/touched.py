@@ -8,7 +8,9 @@ from heat.common import config  # noqa: F401
 from heat.engine import resources
 from oslo_config import cfg
 
-from heat_fixes import composition, discovery, hooks, loader, opts, signatures, stock
+from heat_fixes import loader, opts
+from heat_fixes.heatlib import stock
+from heat_fixes.patching import compatibility, composition, discovery, signatures
 
 
 def snapshot():
@@ -35,7 +37,7 @@ def undeclared():
     ):  # the loader's first step
         registry = resources.global_env()
     installed = [fix for name, fix in discovery.fixes().items() if loader.verdicts[name].is_installed]
-    wrapped = {hooks.locate(hooks.choose(path)) for fix in installed for path in fix.wrappers}
+    wrapped = {compatibility.locate(compatibility.choose(path)) for fix in installed for path in fix.wrappers}
     after = snapshot()
     changed = {key for key in before if after.get(key) != before[key]}
     assert changed & wrapped, "the comparison sees nothing"

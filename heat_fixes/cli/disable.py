@@ -4,9 +4,9 @@
 import argparse
 import sys
 
-from heat_fixes import discovery, judgement
 from heat_fixes.cli import heat_conf, loader_file
 from heat_fixes.cli.errors import CommandError
+from heat_fixes.patching import discovery, judgement
 
 
 def run(args: argparse.Namespace) -> int:

@@ -7,8 +7,9 @@ import functools
 import shlex
 from typing import Any, Iterator, NamedTuple, Sequence
 
-from heat_fixes import Case, Findings, Repair, discovery, judgement, loader
-from heat_fixes.cli.stored_stacks import StoredStack
+from heat_fixes import Case, Findings, Repair, loader
+from heat_fixes.heatlib.stored_stacks import StoredStack
+from heat_fixes.patching import discovery, judgement
 
 
 class Finding(NamedTuple):
@@ -24,15 +25,9 @@ class Finding(NamedTuple):
     command: str | None = None
 
 
-def _cases() -> Iterator[tuple[str, tuple[str, str, str]]]:
-    for fix_name, fix in discovery.fixes().items():
-        if fix.findings:
-            for name, case in fix.findings.cases.items():
-                yield name, (case.kind, fix_name, case.advice)
-
-
-# For each case: its kind, the fix, and what to do.
-CASES = dict(_cases())
+def data_keys() -> list[str]:
+    """Return the keys of resource data that the fixes read. Other keys hold passwords."""
+    return [key for fix in discovery.fixes().values() if fix.findings for key in fix.findings.data_keys]
 
 
 def outside_stacks() -> list[Finding]:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The copies of the loader file that `enable` writes and `disable` removes."""
+"""Write and find the copies of the loader file."""
 
 from __future__ import annotations
 

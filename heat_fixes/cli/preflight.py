@@ -10,8 +10,7 @@ import openstack
 import yaml
 
 from heat_fixes.cli.errors import CommandError
-from heat_fixes.probes import Probe, runner
-from heat_fixes.probes import templates as t
+from heat_fixes.probes import Probe, runner, templates as t
 from heat_fixes.probes.sandbox import CloudRefused, call
 
 REQUEST_SECONDS = 120

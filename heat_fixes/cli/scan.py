@@ -13,8 +13,9 @@ from oslo_db import exception as db_exception
 from sqlalchemy import exc as sql_exception
 from sqlalchemy.engine import make_url
 
-from heat_fixes.cli import findings, heat_conf, scan_report, stored_stacks
+from heat_fixes.cli import findings, heat_conf, scan_report
 from heat_fixes.cli.errors import CommandError
+from heat_fixes.heatlib import stored_stacks
 
 DATABASE_ERRORS = (db_exception.DBError, sql_exception.SQLAlchemyError)
 PROGRESS_SECONDS = 3
@@ -26,27 +27,28 @@ def run(args: argparse.Namespace) -> int:
     address = _address(conf)
     conf.set_override("max_retries", 0, "database")  # the engine waits 100 s for its database
     _load_types()
-    project, stack, kinds = (getattr(args, name, None) for name in ("project", "stack", "finding"))
     unreadable: list[str] = []
     try:
-        found = [each for each in _scan(project, stack, unreadable) if not kinds or each.finding in kinds]
+        found = list(_scan(args.project, args.stack, unreadable))
     except (*DATABASE_ERRORS, ImportError) as error:
         cause = getattr(error, "orig", None) or getattr(error, "inner_exception", None) or error
         text = str(cause).splitlines()[0].replace(address.password or "\0", "***")
         where = f"{address.database} on {address.host or 'this host'}"
         raise CommandError(f"cannot read the database {where}: {text}. Check [database] connection.") from None
 
+    if args.finding:
+        found = [each for each in found if each.finding in args.finding]
     damaged = {each.stack_id for each in found if each.finding == "damaged"}
     found.sort(key=lambda each: each.stack_id not in damaged)
     if args.json:
         scan_report.print_json(found, unreadable)
     else:
-        scan_report.print_table(found, unreadable, kinds)
+        scan_report.print_table(found, unreadable, args.finding)
     if unreadable:
         raise CommandError(
             f"{len(unreadable)} stacks could not be read. Check auth_encryption_key and environment_dir."
         )
-    return 1 if found and getattr(args, "exit_code", False) else 0
+    return 1 if found and args.exit_code else 0
 
 
 def _address(conf: Any) -> Any:
@@ -76,7 +78,7 @@ def _scan(project: str | None, stack: str | None, unreadable: list[str]) -> Iter
     if stack is None:
         yield from (each for each in findings.outside_stacks() if project in (None, each.project))
     reported = time.monotonic()
-    for done, tree in enumerate(stored_stacks.trees(project, stack), 1):
+    for done, tree in enumerate(stored_stacks.trees(project, stack, findings.data_keys()), 1):
         try:
             found = list(findings.in_tree(tree))
         except DATABASE_ERRORS:

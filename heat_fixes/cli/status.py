@@ -13,16 +13,18 @@ from oslo_config import cfg
 from oslo_upgradecheck import upgradecheck
 from oslo_upgradecheck.upgradecheck import Code, Result
 
-from heat_fixes import __version__, discovery, loader, opts
+from heat_fixes import __version__, loader, opts
 from heat_fixes.cli import heat_conf, loader_file
 from heat_fixes.cli.plugin_dir import PLUGIN_DIR
+from heat_fixes.patching import discovery
+from heat_fixes.patching.judgement import State
 
 CODES = {
-    loader.State.UNSUPPORTED: Code.WARNING,
-    loader.State.DISPLACED: Code.WARNING,
-    loader.State.PARTIAL: Code.WARNING,
-    loader.State.UNMET: Code.WARNING,
-    loader.State.BROKEN: Code.FAILURE,
+    State.UNSUPPORTED: Code.WARNING,
+    State.DISPLACED: Code.WARNING,
+    State.PARTIAL: Code.WARNING,
+    State.UNMET: Code.WARNING,
+    State.BROKEN: Code.FAILURE,
 }
 SCOPE = "Only `heat-fixes verify` speaks for the engines that are running."
 TITLE = "heat-fixes status"
@@ -36,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         _print_json(results)
     else:
-        _print_table(results if getattr(args, "details", False) else _in_brief(results))
+        _print_table(results if args.details else _in_brief(results))
     return int(max(result.code for _, result in results))
 
 
@@ -102,7 +104,7 @@ def _checks(conf: cfg.ConfigOpts) -> Iterator[tuple[str, Result]]:
         text = str(verdict) if found else ONCE_ENABLED + str(verdict)
         if verdict.is_installed and discovery.fixes()[name].convergence_only and not conf.convergence_engine:
             text += "; but the legacy engine's stacks keep stock behaviour"
-        code = Code.FAILURE if verdict.leaves_a_hole else CODES.get(verdict.state, Code.SUCCESS)
+        code = Code.FAILURE if verdict.leaves_a_security_bug else CODES.get(verdict.state, Code.SUCCESS)
         yield name, Result(code, text)
     for key, nearest in opts.misspelt().items():
         yield f"[heat_fixes] {key}", Result(Code.WARNING, f"There is no such switch. Did you mean {nearest}?")

@@ -6,7 +6,6 @@ from __future__ import annotations
 import argparse
 import collections
 import dataclasses
-import importlib
 import json
 import sys
 import textwrap
@@ -14,9 +13,10 @@ import time
 
 import prettytable
 
-from heat_fixes import Fix, discovery
+from heat_fixes import Fix
 from heat_fixes.cli import preflight
 from heat_fixes.cli.errors import CommandError
+from heat_fixes.patching import discovery
 from heat_fixes.probes import Probe, runner
 
 NO_PROBE = "it has no probe"
@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> int:
     if bool(args.image) != bool(args.flavor):
         raise CommandError("a server takes both --image and --flavor")
     server = {"image": args.image, "flavor": args.flavor} if args.image else None
-    timeout, started = getattr(args, "timeout", None), time.monotonic()
+    timeout, started = args.timeout, time.monotonic()
 
     def time_left() -> float | None:
         return None if timeout is None else max(0, started + timeout - time.monotonic())
@@ -50,7 +50,8 @@ def run(args: argparse.Namespace) -> int:
     if interrupted:
         return 130
 
-    skipped = [each for each in outcomes + left_out if each.result == runner.SKIPPED and not _is_unwanted(each)]
+    skipped = [each for each in outcomes if each.result == runner.SKIPPED]
+    skipped += [each for each in left_out if each.detail == NO_PROBE]
     outcomes += left_out
     print(json.dumps({"probes": [dataclasses.asdict(each) for each in outcomes]}) if args.json else _table(outcomes))
     results = collections.Counter(outcome.result for outcome in outcomes)
@@ -62,15 +63,10 @@ def run(args: argparse.Namespace) -> int:
         raise CommandError("no probe could run; each one's reason is above")
     if results[runner.ERROR]:
         raise CommandError(f"{results[runner.ERROR]} probes have no verdict; each one's cause is above")
-    if skipped and getattr(args, "strict", False):
+    if skipped and args.strict:
         _progress(f"--strict: {len(skipped)} probes were skipped. Give them what they need, or --skip their fixes.")
         return 1
     return 0
-
-
-def _is_unwanted(outcome: runner.Outcome) -> bool:
-    """Return whether the command line leaves a fix out."""
-    return not outcome.probe and outcome.detail != NO_PROBE
 
 
 def _choose(only: list[str], also: list[str], skip: list[str]) -> tuple[list[tuple[str, Probe]], list[runner.Outcome]]:
@@ -91,9 +87,8 @@ def _choose(only: list[str], also: list[str], skip: list[str]) -> tuple[list[tup
         elif not fix.probes:
             left_out.append(runner.Outcome(name, "", runner.SKIPPED, NO_PROBE))
         else:
-            module, _, attribute = fix.probes.partition(":")
             try:
-                probes += [(name, probe) for probe in getattr(importlib.import_module(module), attribute)]
+                probes += [(name, probe) for probe in discovery.probes_of(fix)]
             except Exception as error:
                 left_out.append(runner.Outcome(name, "", runner.ERROR, f"its probes cannot be imported: {error!r}"))
     return probes, left_out

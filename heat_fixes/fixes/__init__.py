@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: Apache-2.0
-"""One module for each fix, named like its switch. No fix imports another."""
+"""One folder for each fix, under its subject and named like its switch."""

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
-"""What `heat-fixes verify` runs: for each fix, small stacks and a check of the outcome."""
+"""Write and run the probes of `heat-fixes verify`. Each creates small stacks, and checks the outcome."""
 
-from heat_fixes.probes.probe import Probe, ProbeFailed, ProbeSkipped, expect
-from heat_fixes.probes.sandbox import Sandbox, Stack
+from heat_fixes.probes.errors import ProbeFailed, ProbeSkipped, expect
+from heat_fixes.probes.probe import Probe
+from heat_fixes.probes.sandbox import CloudRefused, Sandbox, Stack
 
-__all__ = ["Probe", "ProbeFailed", "ProbeSkipped", "Sandbox", "Stack", "expect"]
+__all__ = ["CloudRefused", "Probe", "ProbeFailed", "ProbeSkipped", "Sandbox", "Stack", "expect"]

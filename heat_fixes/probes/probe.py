@@ -1,21 +1,11 @@
 # SPDX-License-Identifier: Apache-2.0
-"""A probe, and the ways in which it can end."""
-
-from __future__ import annotations
+"""A probe, and what it needs of the cloud."""
 
 import dataclasses
-from typing import TYPE_CHECKING, Callable, Sequence
+from typing import Callable, Sequence
 
-if TYPE_CHECKING:
-    from heat_fixes.probes.sandbox import Sandbox
-
-
-class ProbeFailed(Exception):
-    """The fix does not hold. The message says what was seen."""
-
-
-class ProbeSkipped(Exception):
-    """The probe cannot run here. The message says why."""
+from heat_fixes.probes.errors import ProbeSkipped
+from heat_fixes.probes.sandbox import Sandbox
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,8 +45,3 @@ class Probe:
             lacking = [alias for alias in self.needs_extensions if alias not in present]
             if lacking:
                 raise ProbeSkipped("Neutron lacks the extension " + ", ".join(lacking))
-
-
-def expect(condition: object, otherwise: str) -> None:
-    if not condition:
-        raise ProbeFailed(otherwise)

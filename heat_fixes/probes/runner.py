@@ -10,15 +10,16 @@ import threading
 from concurrent import futures
 from typing import Any, Callable, Mapping, Sequence
 
-from keystoneauth1 import exceptions as keystone_exceptions
-from openstack import exceptions as sdk_exceptions
+from keystoneauth1 import exceptions as keystone_errors
+from openstack import exceptions as sdk_errors
 
 from heat_fixes.probes import blame
-from heat_fixes.probes.probe import Probe, ProbeFailed, ProbeSkipped
+from heat_fixes.probes.errors import ProbeFailed, ProbeSkipped
+from heat_fixes.probes.probe import Probe
 from heat_fixes.probes.sandbox import INTERRUPTED, CloudRefused, Sandbox
 
 HOLDS, UNPROVEN, FAILS, SKIPPED, ERROR = "holds", "unproven", "fails", "skipped", "error"
-CLOUD_ERRORS = (keystone_exceptions.ClientException, sdk_exceptions.SDKException)
+CLOUD_ERRORS = (keystone_errors.ClientException, sdk_errors.SDKException)
 AT_ONCE = 3  # keeps within the default quota of networks and routers
 CLEAN_UP_SECONDS = 60
 

@@ -8,11 +8,10 @@ import time
 import uuid
 from typing import TYPE_CHECKING, Any, Callable, Mapping
 
-from keystoneauth1 import identity
-from keystoneauth1 import session as sessions
+from keystoneauth1 import identity, session as sessions
 from openstack.config import cloud_region
 
-from heat_fixes.probes.probe import ProbeFailed, ProbeSkipped, expect
+from heat_fixes.probes.errors import ProbeFailed, ProbeSkipped, expect
 
 if TYPE_CHECKING:
     from keystoneauth1.access import AccessInfo

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Pieces of the probes' templates."""
+"""Build the probes' templates."""
 
 from __future__ import annotations
 

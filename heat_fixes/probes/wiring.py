@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Read how a stack is wired."""
+"""Read the ports of a stack."""
 
 from __future__ import annotations
 

@@ -5,7 +5,7 @@ import argparse
 import importlib.util
 from pathlib import Path
 
-from heat_fixes import discovery
+from heat_fixes.patching import discovery
 from tests.benchmark import overhead, scan
 from tests.cloud.install import CACHE
 from tests.cloud.processes import exit_cleanly

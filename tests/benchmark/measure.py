@@ -9,9 +9,8 @@ import uuid
 from pathlib import Path
 from typing import NamedTuple
 
-from heat_fixes import discovery
-from heat_fixes.probes import Sandbox
-from heat_fixes.probes import templates as t
+from heat_fixes.patching import discovery
+from heat_fixes.probes import Sandbox, templates as t
 from tests.cloud.heat import running_heat
 
 

@@ -68,10 +68,14 @@ class Cloud:
     def add_member(self, name):
         """Make a project with one plain member, both of this name, and return the project's ID."""
         project = self.add_to_keystone("project", name=name)
-        user = self.add_to_keystone("user", name=name, domain_id="default", password=self.password)
-        (role,) = self.call("GET", "keystone", "/v3/roles?name=member")["roles"]
-        self.call("PUT", "keystone", f"/v3/projects/{project}/users/{user}/roles/{role['id']}")
+        self.add_user(name, project, ["member"])
         return project
+
+    def add_user(self, name, project_id, roles):
+        user = self.add_to_keystone("user", name=name, domain_id="default", password=self.password)
+        for role_name in roles:
+            (role,) = self.call("GET", "keystone", f"/v3/roles?name={role_name}")["roles"]
+            self.call("PUT", "keystone", f"/v3/projects/{project_id}/users/{user}/roles/{role['id']}")
 
     def add_to_catalog(self, service_type, url):
         service = self.add_to_keystone("service", name=service_type, type=service_type)

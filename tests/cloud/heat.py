@@ -11,7 +11,7 @@ import tempfile
 import uuid
 from pathlib import Path
 
-from heat_fixes.discovery import NAMESPACE
+from heat_fixes.patching.discovery import NAMESPACE
 from heat_fixes.probes import Sandbox
 from tests.cloud.cloud import FLAVOR, IMAGE
 from tests.cloud.install import REPOSITORY

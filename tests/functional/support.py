@@ -7,8 +7,7 @@ import time
 
 import sqlalchemy
 
-from heat_fixes.probes import Stack
-from heat_fixes.probes import templates as t
+from heat_fixes.probes import Stack, templates as t
 from heat_fixes.probes.sandbox import call
 from tests import commands
 from tests.cloud.cloud import FLAVOR, IMAGE

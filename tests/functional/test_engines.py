@@ -5,9 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from heat_fixes import discovery
-from heat_fixes.probes import Sandbox, runner
-from heat_fixes.probes import templates as t
+from heat_fixes.patching import discovery
+from heat_fixes.probes import Sandbox, runner, templates as t
 from heat_fixes.probes.wiring import addresses
 from tests import devstack
 from tests.cloud.heat import plugin_dir, running_heat, with_package
@@ -65,8 +64,9 @@ STUMBLING = "fast_resize group_template_version keep_group_ports network_order s
 @pytest.mark.needs(*STUMBLING)
 def test_an_error_in_a_fix_is_logged_and_destroys_nothing(cloud, networks, tmp_path):
     (tmp_path / "saboteur.py").write_text(
-        "from heat_fixes.helpers import groups, references\n"
-        "from heat_fixes.fixes import group_template_version\n"
+        "from heat_fixes.heatlib import groups\n"
+        "from heat_fixes.heatlib.templates import references\n"
+        "from heat_fixes.fixes.groups import group_template_version\n"
         "def fail(*args): raise RuntimeError('hunter' + '2')\n"
         "groups.owners = references.raw_properties = group_template_version.parses_alike = fail\n"
     )

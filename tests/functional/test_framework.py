@@ -7,8 +7,7 @@ import subprocess
 
 import pytest
 
-from heat_fixes.probes import Sandbox
-from heat_fixes.probes import templates as t
+from heat_fixes.probes import Sandbox, templates as t
 from tests import commands
 from tests.cloud.cloud import FLAVOR, IMAGE
 from tests.cloud.heat import running_heat, with_package

@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 
-from heat_fixes import discovery
+from heat_fixes.patching import discovery
 from heat_fixes.probes import Sandbox
 from tests import commands
 from tests.cloud.heat import running_heat

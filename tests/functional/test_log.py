@@ -3,8 +3,7 @@
 
 import pytest
 
-from heat_fixes.probes import Sandbox
-from heat_fixes.probes import templates as t
+from heat_fixes.probes import Sandbox, templates as t
 from tests.functional import support as s
 
 FIXES = ("group_template_version", "network_order", "same_stack_names")

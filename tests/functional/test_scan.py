@@ -5,12 +5,11 @@ import json
 
 import pytest
 
-from heat_fixes.probes import Sandbox
-from heat_fixes.probes import templates as t
+from heat_fixes.probes import Sandbox, templates as t
 from tests import commands
 from tests.cloud.heat import plugin_dir
 from tests.functional import support as s
-from tests.functional.conftest import sandbox_on
+from tests.functional.fixtures import sandbox_on
 
 
 @pytest.mark.quick

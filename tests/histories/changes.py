@@ -1,8 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Work out what the templates that were sent since the last complete one may change."""
 
-from tests.histories import facts
-from tests.histories import resource_types as rt
+from tests.histories import facts, resource_types as rt
 from tests.histories.expansion import is_below
 
 

@@ -5,8 +5,7 @@ import collections
 import ipaddress
 from typing import NamedTuple
 
-from tests.histories import outside
-from tests.histories import resource_types as rt
+from tests.histories import outside, resource_types as rt
 
 EGRESS = [{"direction": "egress"}, {"direction": "egress", "ethertype": "IPv6"}]  # Neutron gives these to each group
 PINNED = "pinned addresses"

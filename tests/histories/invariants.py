@@ -6,8 +6,7 @@ import dataclasses
 import re
 from typing import NamedTuple
 
-from tests.histories import facts, inventory
-from tests.histories import resource_types as rt
+from tests.histories import facts, inventory, resource_types as rt
 from tests.histories.changes import Changes
 from tests.histories.expansion import is_below
 from tests.histories.snapshot import Snapshot

@@ -1,8 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Say why a template may fail on a Heat that has no bug. That is a planned failure, and any other is a violation."""
 
-from tests.histories import facts, outside
-from tests.histories import resource_types as rt
+from tests.histories import facts, outside, resource_types as rt
 from tests.histories.changes import Changes
 from tests.histories.expansion import is_below
 

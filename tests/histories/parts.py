@@ -2,8 +2,7 @@
 """The parts that a step is made of."""
 
 from heat_fixes.probes import templates as t
-from tests.histories import resource_types as rt
-from tests.histories import stacks
+from tests.histories import resource_types as rt, stacks
 from tests.histories.history import INNER, MEMBER, SURROUNDINGS, SWITCH, TOP, edited, outside, own, references
 from tests.histories.outside import FLAVORS, RULE
 from tests.histories.stacks import tcp

@@ -4,9 +4,15 @@
 import collections
 import dataclasses
 
-from tests.histories import history as histories
-from tests.histories import invariants, inventory, meddling, obstacles, waiting
-from tests.histories import resource_types as rt
+from tests.histories import (
+    history as histories,
+    invariants,
+    inventory,
+    meddling,
+    obstacles,
+    resource_types as rt,
+    waiting,
+)
 from tests.histories.changes import Changes
 from tests.histories.expansion import expand
 from tests.histories.invariants import STACK, Violation

@@ -4,8 +4,7 @@
 import dataclasses
 import functools
 
-from tests.histories import inventory
-from tests.histories import resource_types as rt
+from tests.histories import inventory, resource_types as rt
 
 
 @dataclasses.dataclass

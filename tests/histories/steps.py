@@ -4,8 +4,7 @@
 import random
 from operator import methodcaller as part
 
-from tests.histories import obstacles, stacks
-from tests.histories import resource_types as rt
+from tests.histories import obstacles, resource_types as rt, stacks
 from tests.histories.changes import Changes
 from tests.histories.expansion import expand
 from tests.histories.history import INNER, TOP, edited

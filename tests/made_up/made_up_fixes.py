@@ -2,8 +2,7 @@
 """Fixes for the framework's own tests, which must hold whichever real ones a packager drops."""
 
 from heat_fixes import Case, Findings, Fix, FixLog
-from heat_fixes.probes import Probe, expect
-from heat_fixes.probes import templates as t
+from heat_fixes.probes import Probe, expect, templates as t
 
 VALUE = "OS::Heat::Value"
 

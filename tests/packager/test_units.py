@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 
-from heat_fixes import discovery
+from heat_fixes.patching import discovery
 from tests import commands
 from tests.cloud.install import uv
 
@@ -35,6 +35,8 @@ def python(tmp_path_factory):
 
 def run(directory, *argv):
     environment = {key: value for key, value in commands.environment().items() if key != "PYTHONPATH"}
+    # stevedore's cache cannot tell two installs apart that are less than two minutes apart.
+    environment["XDG_CACHE_HOME"] = str(directory.with_name("cache"))
     return subprocess.run(argv, cwd=directory, env=environment, capture_output=True, text=True)
 
 
@@ -47,32 +49,31 @@ def test_dropped(fix, clone, python, tmp_path):
     (wheel,) = tmp_path.glob("*.whl")
     assert not [name for name in zipfile.ZipFile(wheel).namelist() if fix in name]
     uv("pip", "install", "--python", python, "--no-deps", "--reinstall", wheel)
-    unit_tests = ["tests/unit", "-m", "not slow", *(f"--ignore=tests/unit/test_{name}.py" for name in OF_THE_FRAMEWORK)]
-    for tests in (unit_tests, ["--collect-only", "tests/functional"]):
+    unit_tests = ["-m", "not slow", *(f"--ignore=tests/unit/test_{name}.py" for name in OF_THE_FRAMEWORK)]
+    for tests in (unit_tests, ["--collect-only", "--functional"]):
         result = run(clone, python, "-m", "pytest", "-q", *tests)
         assert result.returncode == 0, result.stdout
 
     assert run(clone, python, "tools/sync_docs.py").returncode == 0
     pages = [path for path in [*clone.glob("*.md"), *clone.glob("docs/**/*.*")] if path.suffix != ".png"]
     assert [path.name for path in pages if fix in path.read_text().lower()] == []
-    scan = run(clone, python, "-c", "from heat_fixes.cli import findings; print(findings.CASES)")
-    assert scan.returncode == 0 and fix not in scan.stdout
+    found = run(clone, python, "-c", "from heat_fixes.cli import scan, findings; print(*findings.discovery.fixes())")
+    assert set(found.stdout.split()) == set(discovery.installed()) - {fix}
 
 
 def test_gutted(fix, clone):
-    """What `needed` calls stays, so the fix still loads, and only its decisions are gone."""
+    """What `needed` or an import calls stays, so the fix still loads, and only its decisions are gone."""
     for path in clone.glob("heat_fixes/fixes/**/*.py"):
-        if fix not in str(path):
+        if path.parent.name != fix or path.name == "probe.py":
             continue
         source = path.read_text()
         tree = ast.parse(source)
+        constants = " ".join(ast.unparse(node) for node in tree.body if isinstance(node, (ast.Assign, ast.AnnAssign)))
         for node in ast.walk(tree):
-            if isinstance(node, ast.FunctionDef) and f"needed={node.name}" not in source and not is_factory(node):
+            if not isinstance(node, ast.FunctionDef) or re.search(rf"\b{node.name}\(", constants):
+                continue
+            if f"needed={node.name}" not in source:
                 node.body = ast.parse("raise NotImplementedError").body
         path.write_text(ast.unparse(tree))
-    result = run(clone, sys.executable, "-m", "pytest", "-q", f"tests/unit/fixes/test_{fix}.py")
+    result = run(clone, sys.executable, "-m", "pytest", "-q", f"tests/fixes/{fix}")
     assert result.returncode == 1 and "NotImplementedError" in result.stdout
-
-
-def is_factory(function):
-    return isinstance(function.body[0], ast.FunctionDef) and isinstance(function.body[-1], ast.Return)

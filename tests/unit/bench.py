@@ -5,16 +5,15 @@ import uuid
 from unittest import mock
 
 from heat.common import context
-from heat.engine import environment, service, stk_defn, template
-from heat.engine import stack as stacks
+from heat.engine import environment, service, stack as stacks, stk_defn, template
 from heat.engine.clients import client_plugin
 from heat.engine.clients.os import glance, keystone, neutron, nova
 from heat.engine.resources import stack_resource
 from heat.rpc import client as rpc_client
 from novaclient import api_versions
 
-from heat_fixes.cli import findings, stored_stacks
-from heat_fixes.helpers import patience
+from heat_fixes.cli import findings
+from heat_fixes.heatlib import retry, stored_stacks
 
 NETWORK, SUBNET = str(uuid.uuid4()), str(uuid.uuid4())
 
@@ -35,7 +34,7 @@ class Bench:
         monkeypatch.setattr(nova.NovaClientPlugin, "get_max_microversion", lambda _: "2.96")
         monkeypatch.setattr(glance.GlanceClientPlugin, "find_image_by_name_or_id", lambda _, text: text)
         monkeypatch.setattr(client_plugin.ClientPlugin, "does_endpoint_exist", lambda *_, **__: True)
-        monkeypatch.setattr(patience, "PAUSE_SECONDS", 0)
+        monkeypatch.setattr(retry, "PAUSE_SECONDS", 0)
         self.engine = service.EngineService("host", "engine")
         monkeypatch.setattr(rpc_client.EngineClient, "call", self._answer)
 
@@ -104,10 +103,10 @@ class Bench:
 
     def found_by(self, fix, stack):
         """Return the resources of a top stack that a fix would list, even on a Heat that has no need of it."""
-        (tree,) = [each for each in stored_stacks.trees() if each[0].row.id == stack.id]
+        (tree,) = stored_stacks.trees(None, stack.id, findings.data_keys())
         return [name for name, *_ in fix.findings.find(tree[0])]
 
     def scan(self, stack):
         """Return what `scan` says of a stack, as {resource: (fix, finding)}."""
-        (tree,) = [each for each in stored_stacks.trees() if each[0].row.id == stack.id]
+        (tree,) = stored_stacks.trees(None, stack.id, findings.data_keys())
         return {each.resource: (each.fix, each.finding) for each in findings.in_tree(tree)}

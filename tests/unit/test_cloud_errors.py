@@ -31,12 +31,12 @@ REFUSALS = [neutron.Conflict(), neutron.NeutronClientNoUniqueMatch(), nova.Forbi
 
 @pytest.mark.parametrize("error", OUTAGES + REFUSALS, ids=repr)
 def test_a_guard_lets_it_through_and_only_an_outage_is_retried(registry, monkeypatch, error):
-    from heat_fixes.helpers import patience
+    from heat_fixes.heatlib import retry
 
-    monkeypatch.setattr(patience, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr(retry, "PAUSE_SECONDS", 0)
     question = mock.Mock(side_effect=error)
     with pytest.raises(type(error)), FixLog("fix").guard(mock.Mock()):
-        patience.insist(question)
+        retry.call(question)
     assert question.call_count == (3 if error in OUTAGES else 1)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import heat_fixes
-from heat_fixes import discovery
+from heat_fixes.patching import discovery
 from tests import commands
 
 FORMAT_1 = Path(__file__).with_name("loader_format_1.txt")

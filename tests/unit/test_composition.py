@@ -3,7 +3,7 @@
 
 import pytest
 
-from heat_fixes import discovery
+from heat_fixes.patching import discovery
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def test_each_keeps_the_stock_name_docs_and_schema(registry, ours):
     [["OS::Heat::SoftwareDeploymentGroup"], ["OS::Heat::SoftwareDeploymentGroup", "OS::Heat::SoftwareDeployments"]],
 )
 def test_a_deprecated_type_is_still_substituted_by_its_successor(registry, overridden):
-    from heat_fixes import composition
+    from heat_fixes.patching import composition
 
     classes = composition.compose({name: [type("Mixin", (), {})] for name in [*overridden, "OS::Heat::ResourceGroup"]})
     deprecated = classes["OS::Heat::SoftwareDeployments"]
@@ -47,7 +47,8 @@ def text_schema():
 def test_schema_edits_compose_at_any_depth_and_leave_the_stock_class_alone(registry):
     from heat.engine import properties
 
-    from heat_fixes import composition, schemas, stock
+    from heat_fixes.heatlib import schemas, stock
+    from heat_fixes.patching import composition
 
     def allowing(value):
         def edit(schema):
@@ -67,7 +68,8 @@ def test_schema_edits_compose_at_any_depth_and_leave_the_stock_class_alone(regis
 
 
 def test_two_mixins_that_each_add_a_property_compose_and_two_that_differ_conflict(registry):
-    from heat_fixes import composition, stock
+    from heat_fixes.heatlib import stock
+    from heat_fixes.patching import composition
 
     def adding(name):
         original = stock.classes()[SERVER]

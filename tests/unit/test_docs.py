@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from heat_fixes import discovery
 from heat_fixes.cli.main import COMMANDS
+from heat_fixes.patching import discovery
 from tests import commands
 
 

@@ -8,8 +8,7 @@ import json
 import pytest
 
 from heat_fixes.probes import templates as t
-from tests.histories import checker, facts, history, obstacles, shrinker, stacks, steps
-from tests.histories import resource_types as rt
+from tests.histories import checker, facts, history, obstacles, resource_types as rt, shrinker, stacks, steps
 from tests.histories.changes import Changes
 from tests.histories.expansion import expand
 from tests.histories.history import MEMBER, SURROUNDINGS, SWITCH, TOP, outside, own

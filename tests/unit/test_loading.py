@@ -5,7 +5,7 @@ import json
 import sys
 
 import heat_fixes
-from heat_fixes import discovery
+from heat_fixes.patching import discovery
 from tests import commands
 from tests.unit.site import START_ENGINE
 
@@ -15,8 +15,8 @@ for name in ("OS::Heat::Value", "OS::Heat::RandomString"):
 """
 WRAPPED = """
 from heat.engine import stack
-from heat_fixes import wrappers
-print(">", {name: [each.__module__ for each in wrappers.around(vars(stack.Stack)[name])] for name in ("store", "load")})
+from heat_fixes.heatlib.methods import wrappers_around
+print(">", {name: [each.__module__ for each in wrappers_around(vars(stack.Stack)[name])] for name in ("store", "load")})
 """
 RIVAL = """
 from heat.engine.resources.openstack.heat import value
@@ -101,6 +101,7 @@ BROKEN = {
         0,
         "although a_off is switched off, it hums",
     ),
+    "a_before_itself": ("mixins={VALUE: mixin()}, runs_before=['a_before_itself']", 2, "runs_before contradicts"),
     "a_off": ("default=False", 0, "switched off"),
     "a_hole_left_open": ("security=True, default=False", 2, "switched off; this Heat has the security bug"),
     "a_hole_unsupported": ("security=True, requires=[STACK + '_gone']", 2, "this Heat has the security bug"),
@@ -142,6 +143,13 @@ def test_mixins_and_wrappers_nest_alike_and_each_check_sees_the_untouched_heat(s
     assert checks["a_second"]["origin"] == {"bug": "story 1", "change": "abc", "first_release": "23.0.0"}
 
 
+def test_runs_before_orders_mixins_and_wrappers(site):
+    arguments = "mixins={VALUE: mixin()}, wrappers={STACK + 'store': passing}"
+    site.add_fixes(a_first=arguments, a_second=arguments + ", runs_before=['a_first']")
+    log = site.start_engine(OWNERS + WRAPPED)
+    assert "'a_second', 'a_first', " in log and "'store': ['a_second', 'a_first'" in log
+
+
 def test_another_plugin_keeps_its_type(site):
     (site.plugins / "vendor.py").write_text(RIVAL)
     site.add_fixes(
@@ -173,7 +181,7 @@ def test_a_loader_left_behind_does_not_stop_the_engine(site):
     site.run("enable")
     (site.plugins / "a_uninstall.py").write_text("import sys; sys.modules['heat_fixes'] = None")
     log = site.start_engine(OWNERS)
-    assert "ERROR heat_fixes heat-fixes is not loaded" in log and "heat_fixes.composition" not in log
+    assert "ERROR heat_fixes heat-fixes is not loaded" in log and "heat_fixes.patching.composition" not in log
 
 
 def test_an_engine_starts_with_no_more_warnings_than_stock_heat(site):

@@ -3,7 +3,7 @@
 
 import pytest
 
-from heat_fixes.helpers import port_addresses
+from heat_fixes.heatlib.ports import port_addresses
 
 FOUR, SECOND = {"id": "four", "ip_version": 4}, {"id": "second", "ip_version": 4}
 SIX = {"id": "six", "ip_version": 6, "ipv6_address_mode": "dhcpv6-stateful"}

@@ -37,7 +37,7 @@ def declared(cls):
 
 @pytest.fixture
 def table(registry):
-    from heat_fixes.helpers.references import REFERENCES
+    from heat_fixes.heatlib.templates.references import REFERENCES
 
     return {
         (name, ".".join(part for part in spelling if part != "*"), reference.kind)
@@ -48,7 +48,7 @@ def table(registry):
 
 
 def test_the_table_lacks_no_property(table):
-    from heat_fixes import stock
+    from heat_fixes.heatlib import stock
 
     types = {name: cls for name, cls in stock.classes().items() if isinstance(cls.properties_schema, dict)}
     found = {(name, path, kind) for name, cls in types.items() for path, kind in declared(cls) if kind}
@@ -56,7 +56,7 @@ def test_the_table_lacks_no_property(table):
 
 
 def test_each_property_in_the_table_exists(table):
-    from heat_fixes import stock
+    from heat_fixes.heatlib import stock
 
     for name, path, _ in table:
         schemas = getattr(stock.classes().get(name), "properties_schema", None)

@@ -9,13 +9,18 @@ from pathlib import Path
 
 import pytest
 
-from heat_fixes import discovery
+from heat_fixes.patching import discovery
 from tests import commands
 
 ROOT = commands.REPOSITORY
-FIXES = [path.stem for path in ROOT.glob("heat_fixes/fixes/*") if not path.name.startswith("_")]
+FOLDERS = {path.parent.name: path.parent for path in ROOT.glob("heat_fixes/fixes/*/*/__init__.py")}
+FIXES = sorted(FOLDERS)
 # The loader checks these for every fix by using them.
-FRAMEWORK = ("heat_fixes.cli", "heat_fixes.heat_classes", "heat_fixes.stand_ins", "heat_fixes.stock")
+FRAMEWORK = ("heat_fixes.stand_ins", "heat_fixes.heatlib.stock", "heat_fixes.heatlib.stored_stacks")
+
+
+def package_of(fix):
+    return ".".join(FOLDERS[fix].relative_to(ROOT).parts)
 
 
 def source_of(module):
@@ -31,7 +36,7 @@ def imports_of(module):
 
 
 def modules_behind(fix):
-    found, waiting = set(), [f"heat_fixes.fixes.{fix}"]
+    found, waiting = set(), [package_of(fix)]
     while waiting:
         module = waiting.pop()
         if module not in found and module != "heat_fixes" and not module.startswith(FRAMEWORK):
@@ -40,9 +45,9 @@ def modules_behind(fix):
     return found
 
 
-def leaned_on(source):
+def used_in(source):
     """Return the private names and client methods that a module uses, apart from those that it defines."""
-    used, defined = set(re.findall(r'(?:ask_neutron\(\w+, "|\.client\([\w"]*\)\.)(\w+)["(]', source)), set()
+    used, defined = set(re.findall(r'(?:retry\.neutron\(\w+, "|\.client\([\w"]*\)\.)(\w+)["(]', source)), set()
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Attribute) and re.match("_[a-z]", node.attr):
             is_own = isinstance(node.ctx, ast.Store) and getattr(node.value, "id", "") == "self"
@@ -55,17 +60,15 @@ def leaned_on(source):
 
 
 @pytest.mark.parametrize("name", FIXES)
-def test_a_fix_declares_all_that_it_and_its_helpers_lean_on(registry, name):
-    from heat_fixes import hooks
+def test_a_fix_declares_all_that_it_and_heatlib_use_in_heat(registry, name):
+    from heat_fixes.patching import compatibility
 
     fix = discovery.installed()[name]
-    declared = list(hooks.requirements(fix.requires))
+    declared = list(compatibility.requirements(fix))
     used, defined = set(), set()
     for module in modules_behind(name):
-        assert [
-            each for each in hooks.requirements(getattr(sys.modules[module], "REQUIRES", ())) if each not in declared
-        ] == []
-        uses, definitions = leaned_on(source_of(module))
+        assert [each for each in getattr(sys.modules[module], "REQUIRES", ()) if each not in declared] == [], module
+        uses, definitions = used_in(source_of(module))
         used, defined = used | uses, defined | definitions
     paths = re.findall(r"(\w+)['\"]", repr([*declared, *fix.wrappers]))
     assert used - defined - set(paths) == set()
@@ -74,13 +77,14 @@ def test_a_fix_declares_all_that_it_and_its_helpers_lean_on(registry, name):
 @pytest.mark.parametrize("name", FIXES)
 def test_a_fix_is_one_unit(registry, name):
     fix = discovery.installed()[name]
-    assert {module.split(".")[2] for module in modules_behind(name) if module.startswith("heat_fixes.fixes.")} == {name}
     assert [other for other in FIXES if name in other] == [name], "its files are those with its name in their paths"
-    assert fix.probes == f"heat_fixes.probes.{name}:PROBES" and all(mixin.__doc__ for mixin in fix.mixins.values())
-    assert (ROOT / f"tests/unit/fixes/test_{name}.py").exists()
-    assert (ROOT / f"tests/functional/fixes/test_{name}.py").exists() or fix.origin.change, "a backport's probe will do"
+    assert fix.probes == f"{package_of(name)}.probe:PROBES" and all(mixin.__doc__ for mixin in fix.mixins.values())
+    assert (ROOT / f"tests/fixes/{name}/test_unit.py").exists()
+    assert (ROOT / f"tests/fixes/{name}/test_functional.py").exists() or fix.origin.change, "a backport's probe will do"
     assert f"(fixes/{name}.md)" in (ROOT / "docs/symptoms.md").read_text()
-    assert f"Origin: {fix.origin}." in " ".join((ROOT / f"docs/fixes/{name}.md").read_text().split())
+    page = (ROOT / f"docs/fixes/{name}.md").read_text()
+    upstream = re.findall(r"\b[0-9a-f]{7,9}\b", f"{fix.origin.bug} {fix.origin.change}")
+    assert [each for each in (*upstream, fix.origin.first_release or "Not fixed upstream") if each not in page] == []
 
 
 def test_each_file_has_a_licence_header():
@@ -88,3 +92,13 @@ def test_each_file_has_a_licence_header():
     sources = [path for path in paths if path.suffix in (".py", ".sh") and path.stat().st_size]
     assert len(sources) > 100
     assert [path for path in sources if "# SPDX-License-Identifier: Apache-2.0" not in path.read_text()[:120]] == []
+
+
+def test_a_fix_is_unsupported_if_heat_lacks_what_a_module_that_it_imports_requires(registry, monkeypatch):
+    from heat_fixes import Fix
+    from heat_fixes.heatlib import database, replacements
+    from heat_fixes.patching import compatibility
+
+    monkeypatch.setattr(database, "REQUIRES", ["heat.engine.stack:Stack.gone"])
+    fix = Fix("Made up.", wrappers={"heat.engine.stack:Stack.store": replacements.is_going})
+    assert "heat.engine.stack:Stack.gone" in compatibility.missing(fix)

@@ -66,7 +66,7 @@ CASES = {
 
 @pytest.mark.parametrize("case", CASES)
 def test_rule(parse, case):
-    from heat_fixes.helpers.template_index import TemplateIndex
+    from heat_fixes.heatlib.templates.index import TemplateIndex
 
     resources, expected = CASES[case]
     mappings = {"My::Net": "OS::Neutron::Net", "OS::Neutron::ProviderNet": "net.yaml"}
@@ -78,7 +78,7 @@ def test_the_index_does_not_keep_its_stack_alive(parse):
     import gc
     import weakref
 
-    from heat_fixes.helpers.template_index import TemplateIndex
+    from heat_fixes.heatlib.templates.index import TemplateIndex
 
     stack = parse(t.hot(net=NET, user=PORT))
     assert TemplateIndex.of(stack).own_names("user")

@@ -33,7 +33,7 @@ def marking(mark):
 
 @pytest.fixture
 def install(registry):
-    from heat_fixes import wrappers
+    from heat_fixes.patching import wrappers
 
     return wrappers.install
 
@@ -72,3 +72,11 @@ def test_all_or_none(install):
     with pytest.raises(AttributeError):
         install({HERE + "Base.static": marking(">"), HERE + "Base.gone": marking(">")})
     assert Base.static("a") == "a"
+
+
+def test_a_wrapper_that_two_fixes_declare_runs_once_and_stays_for_the_last(install):
+    shared = {HERE + "Base.plain": marking(">")}
+    for remove in [install(shared), install(shared)]:
+        assert Base().plain("") == ">"
+        remove()
+    assert Base().plain("") == ""

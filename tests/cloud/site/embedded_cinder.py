@@ -16,8 +16,7 @@ from cinder import objects  # noqa: E402
 objects.register_all()
 
 from cinder import exception  # noqa: E402
-from cinder.backup import driver as backup_driver  # noqa: E402
-from cinder.backup import manager as backup_manager  # noqa: E402
+from cinder.backup import driver as backup_driver, manager as backup_manager  # noqa: E402
 from cinder.volume import driver  # noqa: E402
 
 

@@ -13,8 +13,7 @@ import time
 import sqlalchemy
 from octavia.api.drivers.driver_agent import driver_updater
 from octavia.common import constants
-from octavia.db import api as database
-from octavia.db import base_models, models
+from octavia.db import api as database, base_models, models
 from octavia_lib.api.drivers import exceptions, provider_base
 from oslo_config import cfg
 

@@ -9,8 +9,7 @@ import random
 import pytest
 
 from heat_fixes.probes import templates as t
-from tests.histories import checker, engines, project, stacks
-from tests.histories import resource_types as rt
+from tests.histories import checker, engines, project, resource_types as rt, stacks
 from tests.histories.history import SURROUNDINGS, SWITCH, TOP, outside, own
 
 pytestmark = [pytest.mark.convergence, pytest.mark.without_a_broker]

@@ -5,8 +5,7 @@ import collections
 import re
 from typing import NamedTuple
 
-from heat_fixes.probes import Sandbox
-from heat_fixes.probes import templates as t
+from heat_fixes.probes import Sandbox, templates as t
 from heat_fixes.probes.sandbox import CloudRefused
 from tests.cloud import faults
 from tests.functional.outages import facts

@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Find the ports that the bug will hit, or has hit."""
+
+from __future__ import annotations
+
+import collections
+from typing import Iterator
+
+from oslo_serialization import jsonutils
+
+from heat_fixes import Case, Findings, Repair
+from heat_fixes.fixes.groups.keep_group_ports.fixed_ips import SAVED_ADDRESSES
+from heat_fixes.heatlib import groups
+from heat_fixes.heatlib.stored_stacks import StoredResource, StoredStack
+
+UPDATE = "the stack's owner run `openstack stack update --existing STACK`."
+
+
+def _damage(what: str) -> Case:
+    return Case("damaged", f"{what} Enable heat-fixes, and have {UPDATE}", advice_if_active=f"{what} Have {UPDATE}")
+
+
+CASES = {
+    "exposed": Case(
+        "exposed",
+        "Stock Heat replaces this port on any update of its group. Enable heat-fixes, or set replacement_policy: AUTO.",
+        advice_if_active="heat-fixes keeps this port. Set replacement_policy: AUTO before you remove heat-fixes.",
+    ),
+    "failed": _damage("The update of this port failed."),
+    "stripped": _damage("This port lost its addresses in an unfinished replacement."),
+}
+
+
+def _find(stack: StoredStack) -> Iterator[tuple[str, str] | tuple[str, str, Repair]]:
+    by_name = collections.defaultdict(list)  # a replacement that was cut short leaves two of one name
+    for each in stack.resources:
+        if groups.always_replaced(each.properties):
+            if stack.type_of(each) == "OS::Neutron::Port":
+                by_name[each.row.name].append(each)
+    if by_name and any(groups.is_group(owner.template, name) for owner, name in stack.owners()):
+        for name, ports in by_name.items():
+            stripped = [port for port in ports if SAVED_ADDRESSES.key in port.data and port.row.replaced_by]
+            if stripped and stack.row.status == "FAILED":
+                yield name, "stripped", _repair(stripped[0])
+            elif any((port.row.action, port.row.status) == ("UPDATE", "FAILED") for port in ports):
+                yield name, "failed"
+            else:
+                yield name, "exposed"
+
+
+def _repair(port: StoredResource) -> Repair:
+    saved = jsonutils.loads(port.data[SAVED_ADDRESSES.key])
+    command = ["openstack", "port", "set"]
+    for each in saved:
+        command += ["--fixed-ip", f"subnet={each['subnet_id']},ip-address={each['ip_address']}"]
+    addresses = [each["ip_address"] for each in saved]
+    return Repair(port.row.physical_id, addresses, [*command, port.row.physical_id])
+
+
+FINDINGS = Findings(CASES, _find, data_keys=[SAVED_ADDRESSES.key])

@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Find the provider networks that have a VNI."""
+
+from typing import Any
+
+from heat_fixes import Case
+from heat_fixes.heatlib.stored_stacks import findings_where
+
+TUNNELS = ("geneve", "gre", "vxlan")
+
+
+WITH_VNI = Case(
+    "differs",
+    "Stock Heat refuses this network's segmentation_id, and with it each update of the stack. Upgrade Heat before you"
+    " remove heat-fixes.",
+    depends=True,
+)
+
+
+def has_vni(properties: Any) -> bool:
+    return properties.get("network_type") in TUNNELS and bool(properties.get("segmentation_id"))
+
+
+FINDINGS = findings_where(WITH_VNI, lambda network: has_vni(network.properties), "OS::Neutron::ProviderNet")

@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Find the port forwards."""
+
+from heat_fixes import Case
+from heat_fixes.heatlib.stored_stacks import findings_where
+
+TYPE = "OS::Neutron::FloatingIPPortForward"
+FORWARD = Case(
+    "differs",
+    "Stock Heat cannot update a stack that has a port forward. Take it out before you remove heat-fixes.",
+    depends=True,
+)
+
+
+FINDINGS = findings_where(FORWARD, lambda forward: "external_port" in forward.properties, TYPE)

@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: Apache-2.0
+"""How a probe ends without a pass."""
+
+
+class ProbeFailed(Exception):
+    """The fix does not hold. The message says what was seen."""
+
+
+class ProbeSkipped(Exception):
+    """The probe cannot run here. The message says why."""
+
+
+def expect(condition: object, otherwise: str) -> None:
+    if not condition:
+        raise ProbeFailed(otherwise)

@@ -1,0 +1,103 @@
+# SPDX-License-Identifier: Apache-2.0
+"""What a dry run lists, and that it writes nothing."""
+
+from unittest import mock
+
+import pytest
+
+from heat_fixes.probes import templates as t
+
+VALUE = "OS::Heat::Value"
+
+
+def dry_run(bench, stack, source, files=None):
+    """Return {resource: action} from the engine's own method, for all that is not unchanged."""
+    from heat.engine import stack as stacks
+
+    engine = bench.engine
+    updated = stacks.Stack(bench.context, stack.name, bench.template(source, files), convergence=True)
+    updated.parameters.set_stack_id(stack.identifier())
+    with mock.patch.object(engine, "_prepare_stack_updates") as prepare:
+        prepare.side_effect = lambda _, current, *args, **kwargs: (None, current, updated)
+        arguments = stack.identifier(), source, {}, files, {"show_nested": True}
+        listing = engine.preview_update_stack(bench.context, *arguments)
+    del listing["unchanged"]
+    return {row["resource_name"]: action for action, rows in listing.items() for row in rows}
+
+
+def network(**net_properties):
+    return t.hot(port=t.neutron("Port", network=t.ref("net")), **t.private_network(**net_properties))
+
+
+@pytest.mark.parametrize(
+    "change, listed",
+    [
+        ({}, {}),
+        ({"name": "new"}, {"net": "updated"}),
+        ({"tenant_id": "other"}, dict.fromkeys(["net", "subnet", "port"], "replaced")),
+    ],
+)
+def test_a_change_reaches_only_what_it_affects(bench, change, listed):
+    assert dry_run(bench, bench.create(network()), network(**change)) == listed
+
+
+def test_a_group_that_grows(bench):
+    def source(count):
+        return t.hot(parameters={"count": count}, group=t.group("member.yaml"))
+
+    files = t.files(member=t.hot(value=t.resource(VALUE, value=1)))
+    stack = bench.create(source(1), files)
+    expected = {"group": "updated", "0": "updated", "1": "added", "value": "added"}
+    assert dry_run(bench, stack, source(2), files) == expected
+
+
+def test_a_value_that_would_take_a_credential_is_unknown(bench):
+    from heat.engine.resources import stack_user
+
+    policy = t.resource(
+        "OS::Heat::ScalingPolicy", auto_scaling_group_id="g", adjustment_type="exact_capacity", scaling_adjustment=1
+    )
+    stack = bench.create(t.hot(policy=policy, user=t.resource(VALUE, value="old")))
+    new = t.hot(policy=policy, user=t.resource(VALUE, value={"get_attr": ["policy", "alarm_url"]}))
+    with mock.patch.object(stack_user.StackUser, "keystone") as keystone:
+        assert dry_run(bench, stack, new) == {"user": "updated"}
+    assert not keystone.called and stack["policy"].data() == {}
+
+
+@pytest.mark.parametrize("method", ["_get_swift_signal_url", "_get_zaqar_signal_queue_id", "_create_user"])
+def test_nothing_is_made_for_an_attribute(bench, method):
+    from heat_fixes.fixes.engine.true_dry_run import read_only
+
+    handle = bench.create(t.hot(handle=t.resource("OS::Heat::WaitConditionHandle")))["handle"]
+    read_only.begin(bench.context, mock.Mock())
+    with pytest.raises(read_only.WouldWrite):
+        getattr(handle, method)()
+    with pytest.raises(read_only.WouldWrite):
+        handle.client_plugin("nova").get_console_urls(mock.Mock())
+    handle.data_set("key", "value")
+    handle._data = None
+    assert handle.data() == {}
+
+
+@pytest.mark.parametrize("in_service, survivors", [(0, {"a", "b"}), (2, {"b"})])
+def test_a_rolling_update_retires_the_oldest_to_keep_enough_in_service(registry, in_service, survivors):
+    from heat_fixes.fixes.engine.true_dry_run import next_template
+
+    sizes = list(next_template.sizes_of_batches(2, 2, 1, in_service))
+    assert next_template.sure_survivors(["a", "b"], sizes, set()) == survivors
+
+
+@pytest.mark.parametrize(
+    "members, sizes, survivors",
+    [
+        ("xab", [3, 3], "xab"),
+        ("xab", [2, 2], "ab"),
+        ("xab", [4, 3], "b"),
+        ("xa", [2, 1], ""),
+        ("abx", [4, 3], "b"),  # keep_group_ports puts it last
+    ],
+)
+def test_a_failed_member_is_sure_to_go_first_only_in_the_first_batch(registry, members, sizes, survivors):
+    from heat_fixes.fixes.engine.true_dry_run import next_template
+
+    assert next_template.sure_survivors(list(members), sizes, reordered={"x"}) == set(survivors)
