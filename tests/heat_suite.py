@@ -18,8 +18,9 @@ import tests.cloud.site.sitecustomize  # noqa: F401 (loopback only: Heat's test 
 from tests import swallowed_errors
 from tests.cloud.heat import switched_on
 
-PACKAGES = ["heat.tests.openstack.neutron", "heat.tests.autoscaling"]
+PACKAGES = ["heat.tests.openstack.neutron", "heat.tests.openstack.octavia", "heat.tests.autoscaling"]
 MODULES = [
+    "heat.tests.openstack.cinder.test_volume",
     "heat.tests.openstack.heat.test_resource_chain",
     "heat.tests.openstack.heat.test_resource_group",
     "heat.tests.openstack.heat.test_software_deployment",
@@ -31,6 +32,7 @@ MODULES = [
     "heat.tests.aws.test_instance",
     "heat.tests.aws.test_network_interface",
     "heat.tests.aws.test_security_group",
+    "heat.tests.aws.test_volume",
     # The core that our wrappers are around.
     "heat.tests.engine.service.test_stack_update",
     "heat.tests.engine.test_check_resource",

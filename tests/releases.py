@@ -138,7 +138,7 @@ def main():
     parser.add_argument("--write", action="store_true", help="write its cells even if the run is partial or fails")
     args = parser.parse_args()
     names, columns, has_failed = args.fix or list(discovery.installed()), {}, False
-    with running_cloud(full=True, extras=["octavia"]) as cloud:
+    with running_cloud(full=True, extras=["cinder", "octavia"]) as cloud:
         for environment in args.release or RELEASES:
             columns[environment], problems = column(cloud, environment, names)
             say("\n".join([f"{environment}: {len(problems)} problems", *problems]))

@@ -3,6 +3,8 @@
 
 # ruff: noqa: F401
 
+from typing import Any, Generator
+
 from heat.common.context import RequestContext
 from heat.engine.clients.client_plugin import ClientPlugin
 from heat.engine.constraints import Schema
@@ -23,3 +25,4 @@ from sqlalchemy.engine import Row  # what `heatlib.database` returns
 
 # From Heat 22, `from module import Class` would make a second copy of a resource's module.
 Port, Server, StackResource = port.Port, server.Server, stack_resource.StackResource
+Task = Generator[Any, None, None]  # as Heat's scheduler runs it: each `yield` waits for a second

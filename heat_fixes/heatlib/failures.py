@@ -8,16 +8,20 @@ work may be done. So a fix notes what it is about to write, and drops the note o
 from __future__ import annotations
 
 import contextlib
-from typing import Any, Iterator
+from typing import Any, Iterator, Mapping
 
 from heat.common import exception
 from oslo_db import exception as db_exception
 from oslo_serialization import jsonutils
 
 from heat_fixes import FixLog, cloud_errors, passive, runs
-from heat_fixes.heatlib.classes import Resource
+from heat_fixes.heatlib import marks
+from heat_fixes.heatlib.classes import Properties, Resource, ResourceDefinition
 
-REQUIRES = ["heat.engine.resource:Resource._action_recorder"]
+REQUIRES = [
+    "heat.engine.resource:Resource._action_recorder",
+    "heat.engine.resource:Resource.always_replace_on_check_failed",
+]
 PREFIX = "heat_fixes_attempted_"
 
 
@@ -44,6 +48,7 @@ class Attempts:
 
 # Each is {"networks": the new property, "had": the IDs of the server's ports before}.
 SERVER_NETWORKS = Attempts("networks")
+CHANGED_PROPERTIES = Attempts("properties")  # each is a list of their names
 
 
 class Repairable(Resource):
@@ -58,7 +63,8 @@ class Repairable(Resource):
         differs = super()._needs_update(*args, **kwargs)
         if self.status == self.FAILED and self.action in (self.CREATE, self.UPDATE, self.DELETE):
             self._failed_action = self.action
-        if self._failed_action or any(key.startswith(PREFIX) for key in self.data()):
+        has_failed = self._failed_action or self.state == (self.CHECK, self.FAILED)
+        if has_failed or any(key.startswith(PREFIX) for key in self.data()):
             self._needs_repair = True
         return differs or (self._needs_repair and is_idle(self))
 
@@ -67,6 +73,33 @@ class Repairable(Resource):
         super()._update_stored_properties()
         for key in [key for key in self.data() if key.startswith(PREFIX)]:
             self.data_delete(key)
+
+
+class KeptUnlessBroken(Repairable):
+    """The base of a mixin whose `needs_replace_failed` decides after a failed check too. Heat would not ask it."""
+
+    @passive
+    def _needs_update(self, *args: Any, **kwargs: Any) -> bool:
+        self.always_replace_on_check_failed = marks.is_unhealthy(self)
+        return super()._needs_update(*args, **kwargs)
+
+
+def new_properties(resource: Resource, after: ResourceDefinition) -> Properties:
+    """Return the properties that an update is to give a resource, with its names looked up."""
+    properties = after.properties(resource.properties_schema, resource.context)
+    resource.translate_properties(properties)
+    return properties
+
+
+def with_unfinished_changes(
+    resource: Resource, after: ResourceDefinition, prop_diff: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Note which properties are about to change. Return them, and those that a failed update may have changed."""
+    unfinished = {key for keys in CHANGED_PROPERTIES.of(resource) for key in keys}
+    if prop_diff:
+        CHANGED_PROPERTIES.add(resource, sorted(prop_diff))
+    wanted = new_properties(resource, after)
+    return {**{key: wanted[key] for key in unfinished}, **prop_diff}
 
 
 def is_idle(subject: Resource) -> bool:

@@ -98,7 +98,8 @@ class Sandbox:
         return self._others[who]
 
     def has_service(self, service_type: str) -> bool:
-        return bool(self.access.service_catalog.get_endpoints_data(service_type=service_type).get(service_type))
+        """The catalog may have it under an alias, such as volumev3 for block-storage."""
+        return any(self.access.service_catalog.get_endpoints_data(service_type=service_type).values())
 
     @staticmethod
     def unique(label: str) -> str:
@@ -112,6 +113,12 @@ class Sandbox:
 
     def nova(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
         return call(self.connection.compute, method, path, body, **query)
+
+    def cinder(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
+        return call(self.connection.block_storage, method, path, body, **query)
+
+    def octavia(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
+        return call(self.connection.load_balancer, method, "/lbaas" + path, body, **query)
 
     def start(self, template: Any, **request: Any) -> Stack:
         """Start to create a stack. `request` goes into the body: files, parameters, environment."""
@@ -212,6 +219,11 @@ class Stack:
 
     def update(self, template: Any = None, **request: Any) -> Stack:
         return self.start_update(template, **request).expect("UPDATE_COMPLETE")
+
+    def check(self) -> Any:
+        """Run `stack check`, and return the stack as that leaves it. The last action must have been another."""
+        self.sandbox.heat("POST", self.path + "/actions", {"check": None})
+        return self._wait(lambda status: status in ("CHECK_COMPLETE", "CHECK_FAILED"), self.sandbox.interrupted)
 
     def dry_run(self, template: Any = None, nested: bool = False, **request: Any) -> dict[str, list[Any]]:
         body = {"template": template, **request} if template else request

@@ -32,6 +32,21 @@ def octavia(short_name: str, depends_on: Any = (), /, **properties: Any) -> Snip
     return resource(f"OS::Octavia::{short_name}", depends_on, **properties)
 
 
+def volume(**properties: Any) -> Snippet:
+    return resource("OS::Cinder::Volume", **{"size": 1, **properties})
+
+
+def boot_from_volume(image_and_flavor: Mapping[str, str] | None, size: int = 20, **properties: Any) -> Snippet:
+    """Return a server with no network, and its root volume."""
+    given = dict(image_and_flavor or {})
+    root = volume(size=size, image=given.pop("image"))
+    mappings = [{"volume_id": ref("root")}]
+    return {
+        "root": root,
+        "server": server(given, {"allocate_network": "none"}, block_device_mapping_v2=mappings, **properties),
+    }
+
+
 def ref(name: str) -> Snippet:
     return {"get_resource": name}
 

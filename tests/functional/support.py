@@ -5,9 +5,10 @@ import contextlib
 import json
 import time
 
+import pytest
 import sqlalchemy
 
-from heat_fixes.probes import Stack, templates as t
+from heat_fixes.probes import ProbeFailed, Stack, templates as t
 from heat_fixes.probes.sandbox import call
 from tests import commands
 from tests.cloud.cloud import FLAVOR, IMAGE
@@ -89,7 +90,45 @@ def nova(sandbox, method, path, body=None):
 
 
 def octavia(sandbox, method, path, body=None):
-    return call(sandbox.connection.load_balancer, method, "/lbaas" + path, body)
+    return sandbox.octavia(method, path, body)
+
+
+def show_volume(sandbox, volume_id):
+    return sandbox.cinder("GET", f"/volumes/{volume_id}")["volume"]
+
+
+def servers_with(sandbox, volume_id):
+    return [each["server_id"] for each in show_volume(sandbox, volume_id)["attachments"]]
+
+
+def attachment(server="server", volume="volume"):
+    return t.resource("OS::Cinder::VolumeAttachment", instance_uuid=t.ref(server), volume_id=t.ref(volume))
+
+
+def bare_server(**properties):
+    return server(networks=[{"allocate_network": "none"}], **properties)
+
+
+def back_up(sandbox, volume_id):
+    """Make a backup, and return its ID."""
+    backup_id = sandbox.cinder("POST", "/backups", {"backup": {"volume_id": volume_id, "force": True}})["backup"]["id"]
+    eventually(lambda: sandbox.cinder("GET", f"/backups/{backup_id}")["backup"]["status"] == "available")
+    return backup_id
+
+
+def break_server(cloud, server_id):
+    cloud.call("POST", "nova", f"/v2.1/servers/{server_id}/action", json={"os-resetState": {"state": "error"}})
+
+
+def set_volume_status(cloud, volume_id, status):
+    cloud.call("POST", "cinder", f"/v3/volumes/{volume_id}/action", json={"os-reset_status": {"status": status}})
+
+
+def fail_delete(stack):
+    """Return the reason."""
+    with pytest.raises(ProbeFailed) as failure:
+        stack.delete()
+    return str(failure.value)
 
 
 def server_action(sandbox, server_id, action, status):

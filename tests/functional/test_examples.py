@@ -25,7 +25,8 @@ def cases():
         marks = [pytest.mark.fixes(*example.stock_answers, fix=name)] if is_shown else []
         marks += [pytest.mark.backport] * bool(fix.origin.change)
         marks += [pytest.mark.octavia] * ("OS::Octavia::" in example.text)
-        marks += [pytest.mark.convergence] * fix.convergence_only
+        marks += [pytest.mark.cinder] * ("OS::Cinder::" in example.text or "volume_size" in example.text)
+        marks += [pytest.mark.convergence] * (fix.convergence_only or "delete_before_replace" in example.text)
         yield pytest.param(name, marks=marks)
 
 

@@ -32,6 +32,7 @@ def cases():
                 pytest.mark.admin(user=OPERATOR)
             ] * probe.needs_admin
             marks += [pytest.mark.octavia] * ("load-balancer" in probe.needs_services)
+            marks += [pytest.mark.cinder] * ("block-storage" in probe.needs_services)
             marks.append(pytest.mark.if_needed(name))  # tests/releases.py runs the others too
             yield pytest.param(probe, id=f"{name}-{probe.check.__name__}", marks=marks)
 

@@ -125,6 +125,8 @@ class _Writer:
 
     def server(self, path, resource, properties):
         self._any_server(path, resource.path("image"), resource.path("flavor"), properties.get("user_data", ""))
+        for volume in resource.paths("block_device_mapping_v2"):
+            self.add(volume, "servers", path)
         for entry in properties.get("networks") or [{}]:
             if "port" in entry:
                 self._given_port(path, entry["port"].path)
@@ -188,6 +190,7 @@ class _Writer:
 
     def volume(self, path, resource, properties):
         self.add(path, "size", properties["size"])
+        self.add(path, "read only", bool(properties.get("read_only")))
         self.add(path, "servers")
 
     def attachment(self, path, resource, properties):
@@ -203,6 +206,7 @@ class _Writer:
     def pool(self, path, resource, properties):
         self.add(path, "listener", resource.path("listener"))
         self.add(path, "algorithm", properties["lb_algorithm"])
+        self.add(path, "persistence", properties.get("session_persistence", {}).get("type"))
 
     def pool_member(self, path, resource, properties):
         self.add(path, "pool", resource.path("pool"))

@@ -6,8 +6,9 @@ A snippet is HOT, with two more functions, so that one history runs in any proje
     {"own": RESOURCE, "by": "resource" or "name"}     a resource of the same file
     {"outside": THING, "by": "id" or "name"}          something that the project has besides the stack
 
-A step may have "back", "meddle", "mark" and "edits", which happen in that order. "back" undoes the last step that had
-edits. The step then sends its "signal", or else an update, with "converge", "rollback" and a "fault".
+A step may have "back", "meddle", "check", "mark" and "edits", which happen in that order. "back" undoes the last step
+that had edits, and "check" has the calls that fail during a `stack check`.
+The step then sends its "signal", or else an update, with "converge", "rollback" and a "fault".
 
 With "starts_on_stock", stock Heat creates the stack. With "recovers", a stack that has failed in the end is sent its
 last good template before the delete.

@@ -160,6 +160,7 @@ class Description:
     def _volume(self, volume):
         return {
             "size": [volume["size"]],
+            "read only": [volume["metadata"].get("readonly") == "True"],
             "servers": self._named(*(each["server_id"] for each in volume["attachments"])),
         }
 
@@ -174,6 +175,7 @@ class Description:
         return {
             "listener": self._named(*(each["id"] for each in pool["listeners"])),
             "algorithm": [pool["lb_algorithm"]],
+            "persistence": [(pool["session_persistence"] or {}).get("type")],
         }
 
     def _member(self, member):

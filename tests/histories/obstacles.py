@@ -9,7 +9,7 @@ from tests.histories.expansion import is_below
 def in_template(wanted):
     """Return why the cloud refuses a template whatever came before, or None."""
     for path, resource in wanted.items():
-        if resource.type == rt.FAILURE or "availability_zone" in resource.properties:
+        if resource.type == rt.FAILURE or resource.properties.get("availability_zone") == "nowhere":
             return f"{path} is made to fail"
         if resource.type == rt.RULE and facts.describe_rule(resource.properties) == facts.describe_rule(outside.RULE):
             return f"{path} repeats a rule that was made by hand"
@@ -101,7 +101,8 @@ def _claims(path, wanted):
     if resource.type in rt.SERVERS:
         ports = [each for each in resource.paths() if each in wanted and wanted[each].type == rt.PORT]
         entries = [entry for entry in properties.get("networks") or () if "fixed_ip" in entry]
-        return {("port", port, "") for port in ports} | {("address", "", entry["fixed_ip"]) for entry in entries}
+        claims = {("port", port, "") for port in ports} | {("address", "", entry["fixed_ip"]) for entry in entries}
+        return claims | {("mapped volume", volume, "") for volume in resource.paths("block_device_mapping_v2")}
     if resource.type == rt.PORT:
         pins = [properties.get("mac_address"), *(entry.get("ip_address") for entry in properties.get("fixed_ips", ()))]
         return {("address", at("network"), pin) for pin in pins if pin}
@@ -118,6 +119,8 @@ def _is_passed_on(kind, scope, old, new, step, marked):
     before, after = step.versions
     if kind == "port" and after[scope].properties.get("replacement_policy") == "REPLACE_ALWAYS":
         return True
+    if kind in ("mapped volume", "protocol port", "listener"):  # docs/design.md, "Deleting first"
+        return after[new].consents
     if kind not in ("address", "port") or (kind == "port" and before[old].type == rt.INSTANCE):
         return False
     above_is_replaced = any(is_below(old, other) for other in step.replaced)

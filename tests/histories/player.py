@@ -4,6 +4,7 @@
 import collections
 import dataclasses
 
+from tests.cloud import faults
 from tests.histories import (
     history as histories,
     invariants,
@@ -60,6 +61,8 @@ class Player:
             self.number += 1
             if "meddle" in step:
                 self._meddle(*step["meddle"])
+            if "check" in step and not self.sent:
+                self._check(step["check"])
             if "mark" in step:
                 self._mark(step["mark"])
             yield from self._signal(step["signal"]) if "signal" in step else self._update(files, step)
@@ -232,6 +235,11 @@ class Player:
         rows = [row for row in self.now.rows if not row.is_replaced and row.physical_id]
         members = [row for row in rows if name == "0" and self.types[row.path.rpartition("/")[0]] & rt.SCALING.keys()]
         return next(iter([row for row in rows if row.path.split("/")[-1] == name] + members), None)
+
+    def _check(self, failing_calls):
+        with faults.failing(self.heat.cloud, failing_calls, sandbox=self.project.sandbox):
+            self.sender.send("POST", self.path + "/actions", {"check": None})
+        self.now = self._snapshot()
 
     def _mark(self, name):
         row = self._first(name)

@@ -37,7 +37,8 @@ KINDS = {
     POOL: "pool",
     POOL_MEMBER: "member",
 }
-# The properties that are updated without replacement. So are all of a nested stack's.
+# The properties that are updated without replacement. So are all of a nested stack's. A volume is only ever given its
+# own zone.
 IN_PLACE = {
     SERVER: {"name", "flavor", "image", "networks"},
     INSTANCE: {"InstanceType", "NetworkInterfaces"},
@@ -49,12 +50,12 @@ IN_PLACE = {
     FLOATING_IP: {"port_id"},
     ASSOCIATION: {"floatingip_id", "port_id"},
     FIREWALL: {"name", "rules"},
-    VOLUME: {"name", "size"},
+    VOLUME: {"name", "size", "read_only", "availability_zone"},
     ATTACHMENT: {"instance_uuid", "volume_id"},
-    POOL: {"lb_algorithm"},
+    POOL: {"lb_algorithm", "session_persistence"},
     POOL_MEMBER: {"weight"},
     RESOURCE_GROUP: {"count", "resource_def"},
-    SCALING_GROUP: {"desired_capacity", "resource"},
+    SCALING_GROUP: {"desired_capacity", "min_size", "resource"},
     INSTANCE_GROUP: {"Size", "LaunchConfigurationName"},
     AWS_GROUP: {"DesiredCapacity", "LaunchConfigurationName"},
     CHAIN: {"resources"},

@@ -4,7 +4,7 @@
 import random
 from operator import methodcaller as part
 
-from tests.histories import obstacles, resource_types as rt, stacks
+from tests.histories import endings, obstacles, resource_types as rt, stacks
 from tests.histories.changes import Changes
 from tests.histories.expansion import expand
 from tests.histories.history import INNER, TOP, edited
@@ -89,6 +89,8 @@ def generate(seed):
     length = chance.choice([4] * 10 + [5, 5, 6, 8])
     while len(steps) < length:
         steps += writer.steps()
+    # It has its own random numbers, so that a new ending leaves each seed's other steps as they are.
+    steps += endings.steps_for(random.Random(f"ending {seed}"), subject, writer.files, steps)
     history = {"starts_on_stock": not stack.names and chance.random() < 0.2, "recovers": True}
     if chance.random() < 0.25:  # the delete then meets a stack that has failed
         steps.append(Parts(chance, writer.files).fail())

@@ -39,7 +39,7 @@ def test_the_log_has_a_line_for_each_fix_and_this_heat_supports_them_all(site):
         assert lines[name].startswith("INFO")
         # A bug that upstream has not fixed is still there, so this shows that `needed` can see it.
         # The engines before Heat 25 run no real threads. That fix has its own test of when it is needed.
-        assert ": active" in lines[name] or fix.origin.first_release or name == "locked_yaql_parser"
+        assert ": active" in lines[name] or fix.origin.first_release or name == "isolated_requests"
 
 
 def test_with_every_switch_off_heat_is_stock(site):

@@ -49,7 +49,9 @@ def used_in(source):
     """Return the private names and client methods that a module uses, apart from those that it defines."""
     used, defined = set(re.findall(r'(?:retry\.neutron\(\w+, "|\.client\([\w"]*\)\.)(\w+)["(]', source)), set()
     for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Attribute) and re.match("_[a-z]", node.attr):
+        if isinstance(node, ast.Attribute) and re.match(
+            "_(?!asdict|make$)[a-z]", node.attr
+        ):  # those are a named tuple's
             is_own = isinstance(node.ctx, ast.Store) and getattr(node.value, "id", "") == "self"
             (defined if is_own else used).add(node.attr)
         elif isinstance(node, ast.FunctionDef):

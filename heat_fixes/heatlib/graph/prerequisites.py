@@ -24,6 +24,8 @@ SERVER, INTERFACE, GATEWAY = "OS::Nova::Server", "OS::Neutron::RouterInterface",
 FLOATING_IP, TRUNK = "OS::Neutron::FloatingIP", "OS::Neutron::Trunk"
 FLOATING_TYPES = (FLOATING_IP, "OS::Neutron::FloatingIPAssociation", "OS::Neutron::FloatingIPPortForward")
 ADDRESSED_TYPES = (FLOATING_IP, SERVER, GATEWAY, "OS::Neutron::Port", "OS::Neutron::Router")
+# These have a port, whose ID is their own or one of their attributes.
+PORT_HOLDERS = (SERVER, TRUNK, "AWS::EC2::NetworkInterface", "OS::Octavia::LoadBalancer")
 ROUTED_TYPES = (GATEWAY, "OS::Neutron::ExtraRoute", "OS::Neutron::ExtraRouteSet")
 # The fourth role is the INTERFACE on a subnet or of a router, and the fifth the TRUNK on a port.
 SUBNETS, GATEWAYS, ADDRESS = "the subnets of a network", "the gateways to a network", "an address"
@@ -99,10 +101,10 @@ class Prerequisites:
         return self._expanded(self._from_below(name, Prerequisites._provisions))
 
     def _addresses(self, name: str) -> set[Link]:
-        """Return where a port, a server, or those in a nested stack, may have an address."""
+        """Return where a port, what holds one, or those in a nested stack, may have an address."""
         if self.index.is_nested(name):
             return self._from_below(name, Prerequisites._addresses)
-        if self.index.type_of(name) not in (SERVER, "OS::Neutron::Port"):
+        if self.index.type_of(name) not in (*PORT_HOLDERS, "OS::Neutron::Port"):
             return set()
         places = self._links(ADDRESS, name, SUBNET)
         if not (places and self.index.kind_of(name) == PORT):
@@ -147,7 +149,7 @@ class Prerequisites:
         """Return the resources behind a value: those of the kind, and those that hand one out as an attribute."""
         found = set()
         for name in references.depends_on(value):
-            is_holder = kind == PORT and self.index.type_of(name) == SERVER
+            is_holder = kind == PORT and self.index.type_of(name) in PORT_HOLDERS
             if is_holder or self.index.kind_of(name) == kind or self.index.is_nested(name):
                 found.add(Target(name))
         return found

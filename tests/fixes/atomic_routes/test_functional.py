@@ -4,6 +4,7 @@
 import pytest
 
 from heat_fixes.probes import templates as t
+from tests.cloud import faults
 from tests.functional import support as s
 
 ROUTE = {"destination": "203.0.113.0/24", "nexthop": "198.18.0.50"}
@@ -35,3 +36,15 @@ def test_a_route_passes_between_the_heats_and_somebody_elses_is_refused(sandbox,
 def test_the_routers_list_is_never_written(cloud, alone):
     stack = alone.create(WITH_ROUTE).update(t.hot(**BASE))
     assert routes(stack) == [] and f"PUT /v2.0/routers/{stack.ids()['router']}" not in s.writes(cloud, alone)
+
+
+@pytest.mark.fixes("Route duplicates")
+def test_a_route_whose_reply_is_lost_is_sent_again(cloud, sandbox):
+    interface = t.neutron("RouterInterface", router=t.ref("router"), subnet=t.ref("subnet"))
+    resources = {"router": t.neutron("Router"), "interface": interface, **t.private_network()}
+    wanted = {"destination": "203.0.113.0/24", "nexthop": "198.18.0.9"}
+    route = t.neutron("ExtraRoute", "interface", router_id=t.ref("router"), **wanted)
+    stack = sandbox.create(t.hot(**resources))
+    with faults.failing(cloud, "^neutron PUT .*/routers/", after=True, sandbox=sandbox):
+        s.fail_update(stack, t.hot(route=route, **resources))
+    assert sandbox.neutron("GET", "/routers/" + stack.update().ids()["router"])["router"]["routes"] == [wanted]

@@ -181,3 +181,14 @@ def test_the_rules_that_release_1_1_0_shared_go_with_the_last_that_wants_them(cl
     assert rules_of(sandbox, group_id) == before
     stack.update(firewall())
     assert set(rules_of(sandbox, group_id)) == {"IPv4", "IPv6"}
+
+
+@pytest.mark.fixes("egress")
+def test_an_ec2_group_with_ingress_only_keeps_its_default_egress(sandbox):
+    def template(port):
+        ingress = [{"IpProtocol": "tcp", "FromPort": str(port), "ToPort": str(port), "CidrIp": "0.0.0.0/0"}]
+        return t.hot(group=t.resource("AWS::EC2::SecurityGroup", GroupDescription="web", SecurityGroupIngress=ingress))
+
+    group_id = sandbox.create(template(22)).update(template(23)).ids()["group"]
+    egress = sandbox.neutron("GET", "/security-group-rules", security_group_id=group_id, direction="egress")
+    assert len(egress["security_group_rules"]) == 2

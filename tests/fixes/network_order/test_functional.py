@@ -154,3 +154,19 @@ def test_what_a_group_waits_for_can_be_renamed_as_on_stock_heat(sandbox, request
         s.wait_for_workers(stack)
         stack.update()
     assert "new" in stack.ids() and "old" not in stack.ids()
+
+
+@pytest.mark.fixes("is not reachable")
+@pytest.mark.parametrize("holder", [pytest.param("balancer", marks=pytest.mark.octavia), "trunk", "ec2_interface"])
+def test_a_floating_ip_on_the_port_of_another_type_waits_for_the_router_interface(sandbox, networks, holder):
+    holders = {
+        "balancer": {"balancer": t.balancer()["balancer"]},
+        "trunk": {"port": t.neutron("Port", network=t.ref("net")), "trunk": t.neutron("Trunk", port=t.ref("port"))},
+        "ec2_interface": {"nic": t.resource("AWS::EC2::NetworkInterface", SubnetId=t.ref("subnet"))},
+    }
+    ports = {"balancer": {"get_attr": ["balancer", "vip_port_id"]}, "trunk": {"get_attr": ["trunk", "port_id"]}}
+    address = t.neutron("FloatingIP", floating_network=networks["external"], port_id=ports.get(holder, t.ref("nic")))
+    resources = {**t.private_network(), **t.router("delay"), **holders[holder]}
+    resources["router"]["properties"]["external_gateway_info"]["network"] = networks["external"]
+    ids = sandbox.create(t.hot(address=address, delay=t.delay(20), **resources)).ids()
+    assert sandbox.neutron("GET", "/floatingips/" + ids["address"])["floatingip"]["port_id"]

@@ -207,3 +207,22 @@ def test_an_address_that_is_taken_after_the_rollback_has_passed_goes_back(cloud,
         s.eventually(lambda: has_event("switch DELETE_COMPLETE"))
     stack.expect("ROLLBACK_COMPLETE")
     assert [each["ip_address"] for each in s.show_port(alone, old)["fixed_ips"]] == ["198.18.0.50"]
+
+
+@pytest.mark.fixes("ROLLBACK_FAILED")
+def test_a_rollback_fails_if_the_old_server_is_locked_and_the_next_update_gives_it_its_port(sandbox, networks):
+    def template(user_data, fails=False):
+        later = t.resource("OS::Heat::TestResource", "server", fail=fails, action_wait_secs={"update": 5})
+        return t.hot(
+            port=t.neutron("Port", network=networks["network"]), server=s.server(user_data=user_data), later=later
+        )
+
+    stack = sandbox.create(template("old"))
+    ids = stack.ids()
+    stack.start_update(template("new", fails=True), disable_rollback=False)
+    s.eventually(lambda: s.show_port(sandbox, ids["port"])["device_id"] not in ("", ids["server"]))
+    with s.locked(sandbox, ids["server"]):
+        s.eventually(lambda: stack.show()["stack_status"] in ("ROLLBACK_COMPLETE", "ROLLBACK_FAILED"))
+        assert stack.show()["stack_status"] == "ROLLBACK_FAILED"
+    s.wait_for_workers(stack)
+    s.assert_wired(stack.update(template("old"), disable_rollback=True), "")

@@ -6,6 +6,7 @@ import pytest
 from heat_fixes.probes import Sandbox, templates as t
 from heat_fixes.probes.sandbox import CloudRefused, call
 from tests.cloud import faults
+from tests.cloud.cloud import FLAVOR
 from tests.functional import support as s
 
 
@@ -90,3 +91,34 @@ def test_an_outage_of_glance_is_not_taken_for_a_missing_image(cloud, sandbox, ne
     stack = sandbox.create(t.hot(server=s.server(networks=[{"network": networks["network"]}])))
     with faults.failing(cloud, "glance GET", sandbox=sandbox), pytest.raises(CloudRefused, match="503"):
         stack.start_update().settle()
+
+
+@pytest.mark.cinder
+@pytest.mark.fixes("No images matching")
+def test_a_volume_and_a_mapping_outlive_their_image(sandbox):
+    def template(name):
+        mappings = [{"image": image.name, "volume_size": 1, "delete_on_termination": True}]
+        server = t.server({"flavor": FLAVOR}, {"allocate_network": "none"}, name=name, block_device_mapping_v2=mappings)
+        return t.hot(server=server, volume=t.volume(name=name, image=image.name))
+
+    glance = sandbox.connection.image
+    image = glance.create_image(sandbox.unique("image"), data=b"disk", disk_format="raw", container_format="bare")
+    stack = sandbox.create(template("old"))
+    ids = stack.ids()
+    glance.delete_image(image)
+    assert stack.update().ids() == stack.update(template("new")).ids() == ids
+    assert s.show_volume(sandbox, ids["volume"])["name"] == "new"
+    s.mark_unhealthy(stack, "volume")
+    assert "No images matching" in s.fail_update(stack)
+    assert s.show_volume(sandbox, ids["volume"])["status"] == "available"
+
+
+@pytest.mark.cinder
+@pytest.mark.fixes("could not be found")
+def test_a_volume_outlives_the_one_that_it_is_a_copy_of(sandbox):
+    original = sandbox.create(t.hot(volume=t.volume()))
+    source = original.ids()["volume"]
+    stack = sandbox.create(t.hot(volume=t.volume(source_volid=source)))
+    ids = stack.ids()
+    original.delete()
+    assert stack.update(t.hot(volume=t.volume(source_volid=source, size=2))).ids() == ids

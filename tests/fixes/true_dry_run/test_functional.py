@@ -340,3 +340,26 @@ def test_restricted_actions_in_real_updates(sandbox, stock):
         restricted = {"resource_registry": {"resources": {"port": {"restricted_actions": ["update", "replace"]}}}}
         stack = side.create(small(), environment=restricted).update()
         assert "update is restricted" in stack.start_update(small(name="new")).settle()["stack_status_reason"]
+
+
+@pytest.mark.octavia
+@pytest.mark.fixes("s.listed")
+def test_a_balancers_description_replaces_no_member_that_reads_its_attributes(sandbox):
+    def template(description):
+        subnet = {"get_attr": ["balancer", "vip_subnet_id"]}
+        member = t.octavia("PoolMember", pool=t.ref("pool"), address="198.18.0.50", protocol_port=80, subnet=subnet)
+        resources = {**t.balancer(), **t.private_network(), "member": member}
+        resources["balancer"]["properties"]["description"] = description
+        return t.hot(**resources)
+
+    assert s.listed(sandbox.create(template("old")).dry_run(template("new"))) == {"balancer": "updated"}
+
+
+def test_a_new_parent_for_a_trunk_is_refused_as_in_the_update(sandbox):
+    def template(mac_address):
+        port = t.neutron("Port", network=t.ref("net"), mac_address=mac_address)
+        return t.hot(port=port, trunk=t.neutron("Trunk", port=t.ref("port")), **t.private_network())
+
+    stack = sandbox.create(template("fa:16:3e:20:00:01"))
+    with pytest.raises(CloudRefused, match="Update to properties port of trunk"):
+        stack.dry_run(template("fa:16:3e:20:00:02"))

@@ -4,6 +4,7 @@
 import pytest
 
 from heat_fixes.probes import Sandbox, templates as t
+from tests.cloud import faults
 from tests.cloud.heat import with_package
 from tests.functional import support as s
 from tests.functional.fixtures import sandbox_on
@@ -102,3 +103,26 @@ def test_what_somebody_put_into_an_unset_list_goes_as_on_stock_heat(sandbox, net
     after = s.show_port(sandbox, stack.update(converge=True).ids()["port"])
     for key in (*meddling, "fixed_ips", "id"):
         assert after[key] == before[key]
+
+
+@pytest.mark.cinder
+@pytest.mark.fixes("not supported between")
+def test_a_volume_whose_size_and_name_cinder_has_chosen(sandbox):
+    source = sandbox.create(t.hot(volume=t.volume())).ids()["volume"]
+    stack = sandbox.create(t.hot(volume=t.resource("OS::Cinder::Volume", source_volid=source)))
+    ids = stack.ids()
+    assert stack.update(converge=True).ids() == ids
+
+
+@pytest.mark.octavia
+@pytest.mark.fixes("writes.calls", "UPDATE_FAILED")
+def test_what_octavia_has_filled_in(cloud, sandbox):
+    listener = t.octavia("Listener", loadbalancer=t.ref("balancer"), protocol="HTTP", protocol_port=80)
+    ids = sandbox.create(t.hot(listener=listener, **t.balancer(), **t.private_network())).ids()
+    monitor = t.octavia("HealthMonitor", pool=ids["pool"], type="HTTP", delay=5, timeout=3, max_retries=3)
+    member = t.octavia("PoolMember", pool=ids["pool"], address="198.18.0.50", protocol_port=80)
+    policy = t.octavia("L7Policy", listener=ids["listener"], action="REJECT")
+    stack = sandbox.create(t.hot(monitor=monitor, member=member, policy=policy))
+    with faults.failing(cloud, "^octavia PUT", times=0, sandbox=sandbox) as writes:
+        stack.update(converge=True)
+        assert writes.calls == []

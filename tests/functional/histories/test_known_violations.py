@@ -4,8 +4,6 @@
 Each is written anew as a small history. Where stock Heat can play that, it must commit the violation too.
 """
 
-import random
-
 import pytest
 
 from heat_fixes.probes import templates as t
@@ -38,21 +36,6 @@ KNOWN = {
             }
         ],
         (4, "a server called web-web1", "belongs to no resource"),
-    ),
-    "a trunk cannot be updated after the reply to a subport's removal is lost": (
-        {
-            "port": PORT,
-            "subport": PORT,
-            "trunk": t.resource(rt.TRUNK, port=own("port"), sub_ports=stacks.sub_ports("subport", 10)),
-        },
-        [
-            {
-                "edits": [["set", [TOP, "trunk", "properties", "sub_ports"], []]],
-                "fault": {"kind": "lost", "calls": "^neutron PUT .*/trunks"},
-            },
-            {"edits": []},
-        ],
-        (5, "trunk", "fails"),
     ),
     "going back makes a subnet anew although the old one is still there": (
         {
@@ -91,21 +74,3 @@ def test_it_is_fixed(pair, name):
     assert verdict.violations == []
     if key in [each.key for each in verdict.waived]:
         raise StillViolated(name)
-
-
-@pytest.mark.octavia
-@pytest.mark.needs("duplicates_in_pools")
-@pytest.mark.xfail(strict=True, raises=StillViolated)
-def test_a_pool_member_whose_update_has_failed_is_kept(pair):
-    """Stock Heat sets out to replace it too, and hangs."""
-    writer = stacks.StackWriter(random.Random(0), "balancer")
-    pool = writer.balancer({"subnet": outside("subnet:web4")})
-    address = {"get_attr": ["port", "fixed_ips", 0, "ip_address"]}
-    member = t.resource(rt.POOL_MEMBER, pool=pool, address=address, protocol_port=80, weight=1)
-    edit = ["set", [TOP, "member", "properties", "weight"], 5]
-    steps = [{"edits": [edit], "fault": {"kind": "503", "calls": "^octavia PUT"}}, {"edits": []}]
-    with checker.play(pair, history_of({**writer.top, "port": PORT, "member": member}, steps)) as outcomes:
-        found = [each.key for outcome in outcomes for each in outcome.violations]
-    if found == [(3, "member", "is replaced or lost")]:
-        raise StillViolated(found)
-    assert found == []

@@ -146,5 +146,5 @@ UPDATES = {
         ["keep_group_ports", "own_associations"], group_member("old"), group_member("new"), "router"
     ),
     "growing_group": Update(["keep_group_ports"], kept_ports(1), kept_ports(2)),
-    "pool_member": Update(["duplicates_in_pools"], pool_member(8001), pool_member(8002), "pool"),
+    "pool_member": Update(["balancer_conflicts"], pool_member(8001), pool_member(8002), "pool"),
 }

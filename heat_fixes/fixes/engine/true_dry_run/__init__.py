@@ -22,8 +22,8 @@ from heat.rpc import api as rpc_api
 
 from heat_fixes import Fix, FixLog, Origin, runs
 from heat_fixes.fixes.engine.true_dry_run import read_only
-from heat_fixes.fixes.engine.true_dry_run.forecast import DryRun, Forecast
-from heat_fixes.heatlib.classes import RequestContext
+from heat_fixes.fixes.engine.true_dry_run.forecast import DryRun, Forecast, SureRefusal
+from heat_fixes.heatlib.classes import RequestContext, Stack
 
 if TYPE_CHECKING:
     from heat.engine.service import EngineService
@@ -87,21 +87,34 @@ def _list(call: Callable[[], Listing], request: Request) -> Listing | None:
 
 
 def preview(original: Callable[..., Listing], update: StackUpdate) -> Listing:
-    current = update.existing_stack
-    # A change to an immutable property is an error, which Heat's own preview reports.
-    with LOG.guard(current), contextlib.suppress(exception.NotSupported):
-        request = current.context.cache(Request)
-        # Without stored resources there is no data to give the new template.
-        is_stored = any(each.id for each in current.values()) or current.db_active_resources_get()
-        if is_stored and not request.as_stock:
-            _remember_lookups(current.context)
-            with contextlib.ExitStack() as undo:
-                request.forecast = Forecast(DryRun(request.show_nested, undo), current, update.new_stack).run()
-            actions = request.forecast.actions
-            counts = [f"{len(names)} {action}" for action, names in actions.items()]
-            LOG.changed(current, "forecast " + ", ".join(counts))
-            return actions
+    refusal = None
+    # A change to an immutable property is an error, which Heat's own preview reports if it can see it.
+    with LOG.guard(update.existing_stack), contextlib.suppress(exception.NotSupported):
+        try:
+            if _can_forecast(update.existing_stack):
+                return _forecast(update.existing_stack, update.new_stack)
+        except SureRefusal as sure:
+            (refusal,) = sure.args
+    if refusal:
+        raise refusal
     return original(update)
+
+
+def _can_forecast(current: Stack) -> bool:
+    # Without stored resources there is no data to give the new template.
+    is_stored = any(each.id for each in current.values()) or current.db_active_resources_get()
+    return bool(is_stored) and not current.context.cache(Request).as_stock
+
+
+def _forecast(current: Stack, updated: Stack) -> Listing:
+    request = current.context.cache(Request)
+    _remember_lookups(current.context)
+    with contextlib.ExitStack() as undo:
+        request.forecast = Forecast(DryRun(request.show_nested, undo), current, updated).run()
+    actions = request.forecast.actions
+    counts = [f"{len(names)} {action}" for action, names in actions.items()]
+    LOG.changed(current, "forecast " + ", ".join(counts))
+    return actions
 
 
 def _remember_lookups(context: RequestContext) -> None:

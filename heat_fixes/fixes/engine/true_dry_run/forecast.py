@@ -55,6 +55,10 @@ ACTIONS = UNCHANGED, UPDATED, REPLACED, ADDED, DELETED = "unchanged", "updated",
 UNREADABLE = (ValueError, TypeError, AttributeError, NotImplementedError, exception.HeatException)
 
 
+class SureRefusal(Exception):
+    """Carries the error with which the update is going to fail."""
+
+
 @dataclasses.dataclass
 class DryRun:
     """What the forecasts of one dry run share."""
@@ -173,6 +177,10 @@ class Forecast:
             updates = old.preview_update(after, before, after_props, before_props, None)
             changed = set(old.update_template_diff_properties(after_props, before_props)) if updates else set()
             uncertain &= set(after_props)
+            # The update refuses any change to an immutable property, so that replaces nothing.
+            immutable = {key for key in uncertain if after_props.props[key].immutable()}
+            self._refuse_new_ids(new, immutable)
+            uncertain -= immutable
             if uncertain and _might_be_replaced(old, uncertain, changed, after_props, before_props):
                 raise UpdateReplace(old)
             changed |= uncertain
@@ -181,6 +189,15 @@ class Forecast:
         if updates or changed:
             return UPDATED, predictions.Updated(old, unknowns, changed)
         return UNCHANGED, predictions.Unchanged(old, unknowns)
+
+    def _refuse_new_ids(self, new: Resource, immutable: set[str]) -> None:
+        """Raise what the update will, if one of these properties is the ID of a resource that is replaced or added."""
+        written = references.raw_properties(new.t)
+        made = {*self.actions[REPLACED], *self.actions[ADDED]}
+        for key in sorted(immutable):
+            is_an_id = getattr(written[key], "fn_name", None) in ("get_resource", "Ref")
+            if is_an_id and references.depends_on(written[key]) & made:
+                raise SureRefusal(exception.NotSupported(feature=f"Update to properties {key} of {new.name}"))
 
     def _forecast_nested(self, old: StackResource, new: StackResource, changed: set[str]) -> predictions.Unchanged:
         """Heat passes every update on to a nested stack. Return the data that its resource has afterwards."""

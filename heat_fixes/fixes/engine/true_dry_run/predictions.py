@@ -90,6 +90,13 @@ class Updated(New):
     """The data of a resource that is updated in place."""
 
     LABELS = frozenset(["name", "description", "tags"])
+    # For each service, the properties that change no attribute but their own. Elsewhere, any property might.
+    HARMLESS = {
+        "cinder": LABELS | {"metadata", "size"},
+        "neutron": LABELS,
+        "octavia": LABELS | {"admin_state_up", "connection_limit", "lb_algorithm", "session_persistence", "weight"},
+    }
+    OTHER_NAMES = {"name": "display_name", "description": "display_description", "metadata": "metadata_values"}
 
     def __init__(self, resource: Resource, unknowns: Unknowns, changed: set[str]) -> None:
         super().__init__(resource, unknowns)
@@ -98,9 +105,10 @@ class Updated(New):
     reference_id = Unchanged.reference_id
 
     def predict(self, key: str, *path: Any) -> Any:
-        # In Neutron, a new label changes no other attribute. Elsewhere, any property might.
-        if self.resource.default_client_name == "neutron" and self.changed <= self.LABELS:
-            if key not in {*self.changed, self.resource.SHOW}:
+        service = self.resource.default_client_name
+        if service in self.HARMLESS and self.changed <= self.HARMLESS[service]:
+            own = {*self.changed, *(self.OTHER_NAMES.get(name) for name in self.changed)}
+            if key not in {*own, self.resource.SHOW}:
                 return Unchanged.predict(self, key, *path)
         return super().predict(key, *path)
 

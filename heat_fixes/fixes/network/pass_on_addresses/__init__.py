@@ -24,7 +24,7 @@ from heat_fixes.fixes.network.pass_on_addresses import (
     scan,
     transfers,
 )
-from heat_fixes.heatlib import database, failures, groups, replacements
+from heat_fixes.heatlib import database, failures, groups, marks, replacements
 from heat_fixes.heatlib.classes import RequestContext, Resource, ResourceDefinition, Server, Stack
 from heat_fixes.heatlib.ports import given_ports, lookups, port_addresses
 
@@ -48,7 +48,7 @@ class TakesPins(Resource):
 
     def handle_delete(self) -> Any:
         lost_replies.clean_up(self)
-        if consent.HAS_TAKEN in self.data():
+        if marks.HAS_TAKEN in self.data():
             giving_back.before_deletion(self)
         return super().handle_delete()
 
@@ -159,7 +159,7 @@ def _plan(new: Resource, wanted: list[pins.Pin], may_take: transfers.MayTake) ->
 def _take(new: Resource, planned: list[transfers.Transfer]) -> None:
     for transfer in planned:
         if transfer.pin.kind != pins.FLOATING_IP:
-            new.data_set(consent.HAS_TAKEN, "true")
+            new.data_set(marks.HAS_TAKEN, "true")
         transfers.carry_out(new, transfer)
 
 

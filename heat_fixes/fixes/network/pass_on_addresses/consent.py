@@ -7,25 +7,19 @@ import contextlib
 import dataclasses
 from typing import Any, Iterator, Mapping, Sequence
 
-import sqlalchemy
 from heat.common import exception
 from neutronclient.common import exceptions as neutron_errors
 from novaclient import exceptions as nova_errors
-from oslo_utils import strutils
 
 from heat_fixes.fixes.network.pass_on_addresses import pins, saved_state, transfers
-from heat_fixes.heatlib import compat, database, replacements
-from heat_fixes.heatlib.classes import RequestContext, Resource, Row, StackDefinition
+from heat_fixes.heatlib import marks, replacements
+from heat_fixes.heatlib.classes import RequestContext, Resource, Row
 from heat_fixes.heatlib.ports import ownership
-from heat_fixes.heatlib.templates import ancestors, references
 
-REQUIRES = ["heat.engine.rsrc_defn:ResourceDefinition._metadata"]
 HINT = (
     "The resource that this one replaces still has it, and is working. To let heat-fixes take it from there first,"
-    " give the new resource `metadata: {heat_fixes: {delete_before_replace: true}}`."
+    f" give the new resource {marks.CONSENT}."
 )
-HAS_TAKEN = "heat_fixes_has_taken"  # in the data of each resource that has taken something from another
-EVENT = compat.models.Event.__table__
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,14 +48,16 @@ def is_given(new: Resource, transfer: transfers.Transfer) -> bool:
         return True  # stock Heat moves that too
     old = transfer.row
     servers = ownership.holders(new.root_stack_id, transfer.port)
-    marked_servers = [row for row in servers if row.stack_id == new.stack.id and is_marked(new.stack.defn, row.name)]
+    marked_servers = [
+        row for row in servers if row.stack_id == new.stack.id and marks.consents(new.stack.defn, row.name)
+    ]
     above = replacements.rows_up_to(old, transfer.place.stack_id)[1:]
     facts = Facts(
         is_detached_by_heat=_was_detached_by_heat(new.context, old, transfer.port),
-        has_consent=bool(marked_servers) or _is_marked_at_or_above(new),
+        has_consent=bool(marked_servers) or marks.consents_at_or_above(new),
         states=[(row.action, row.status) for row in (old, *servers)],
         states_above=[(row.action, row.status) for row in above],
-        took_it_in_an_unfinished_update=_took_it_in_an_unfinished_update(old),
+        took_it_in_an_unfinished_update=marks.has_taken_in_an_unfinished_update(old),
     )
     return allows(facts)
 
@@ -77,13 +73,6 @@ def place_if_detached(new: Resource, row: Row, port: Mapping[str, Any]) -> repla
     if row.id != new.id and _was_detached_by_heat(new.context, row, port):
         return replacements.Place(new.stack.id, new.name)
     return None
-
-
-def is_marked(definition: StackDefinition, name: str) -> bool:
-    if name not in definition.enabled_rsrc_names():
-        return False
-    metadata = definition.resource_definition(name)._metadata  # its other keys may need data that is not at hand
-    return bool(strutils.bool_from_string(references.constant_at(metadata, "heat_fixes", "delete_before_replace")))
 
 
 @contextlib.contextmanager
@@ -103,22 +92,3 @@ def _was_detached_by_heat(context: RequestContext, row: Row, port: Mapping[str, 
         state = saved_state.find(server, port["id"])
         return state is not None and saved_state.DETACHED_BY_HEAT in state.port
     return False
-
-
-def _is_marked_at_or_above(new: Resource) -> bool:
-    if is_marked(new.stack.defn, new.name):
-        return True
-    return any(is_marked(stack.defn, name) for stack, name in ancestors.above(new.stack))
-
-
-def _took_it_in_an_unfinished_update(row: Row) -> bool:
-    if row.id not in [each.id for each in database.rows_with_data(row.root_stack_id, HAS_TAKEN)]:
-        return False
-    completions = sqlalchemy.select(EVENT.c.id).where(
-        EVENT.c.stack_id == row.root_stack_id,
-        EVENT.c.physical_resource_id == row.root_stack_id,
-        EVENT.c.resource_action.in_(["UPDATE", "ROLLBACK"]),
-        EVENT.c.resource_status == "COMPLETE",
-        EVENT.c.created_at >= row.created_at,
-    )
-    return not database.fetch(completions.limit(1))

@@ -6,7 +6,7 @@ from __future__ import annotations
 from typing import Iterator
 
 from heat_fixes import Case, Findings
-from heat_fixes.fixes.network.pass_on_addresses import consent
+from heat_fixes.heatlib import marks
 from heat_fixes.heatlib.ports import given_ports
 from heat_fixes.heatlib.stored_stacks import StoredStack
 from heat_fixes.heatlib.templates import references
@@ -38,7 +38,7 @@ def _find(stack: StoredStack) -> Iterator[tuple[str, str]]:
 def _is_marked(stack: StoredStack, name: str) -> bool:
     snippet = (stack.template.t.get(stack.template.RESOURCES) or {}).get(name) or {}
     has_metadata = stack.template.RES_METADATA in snippet  # parsing a template is slow
-    return has_metadata and consent.is_marked(stack.definition, name)
+    return has_metadata and marks.consents(stack.definition, name)
 
 
 FINDINGS = Findings({"pinned": PINNED}, _find)

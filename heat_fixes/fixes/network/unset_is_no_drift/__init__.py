@@ -14,14 +14,15 @@ from heat_fixes.heatlib import drift, stock
 from heat_fixes.heatlib.classes import Properties, Resource
 
 LOG = FixLog("unset_is_no_drift")
+SERVICES = ("OS::Neutron::", "OS::Nova::", "OS::Octavia::", "OS::Cinder::")
 
 
 def compare_what_is_set(
     original: Callable[..., None], resource: Resource, resource_properties: Properties, live_properties: Any
 ) -> None:
-    """One wrapper serves all types of Neutron and Nova, whichever of them this release has."""
+    """One wrapper serves all types of those services, whichever of them this release has."""
     with LOG.guard(resource):
-        if (stock.type_of(type(resource)) or "").startswith(("OS::Neutron::", "OS::Nova::")):
+        if (stock.type_of(type(resource)) or "").startswith(SERVICES):
             ignored = drift.filled_in(resource, resource_properties, live_properties)
             live_properties = drift.without(live_properties, ignored)
             if ignored and runs.is_real(resource.stack):

@@ -1,13 +1,15 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Change a server's metadata in Nova, and converge."""
+"""Change the metadata of a server that boots from a volume, and converge."""
 
 from heat_fixes.probes import Probe, Sandbox, expect, templates as t
 
 
 def converge(sandbox: Sandbox) -> str:
-    # Heat passes --converge only to a resource that depends on no other.
-    network = sandbox.create(t.hot(**t.private_network())).ids()["net"]
-    stack = sandbox.create(t.hot(server=t.server(sandbox.server, {"network": network}, metadata={"role": "web"})))
+    # Heat passes --converge only to a resource that depends on no other, so Nova makes the volume.
+    given = dict(sandbox.server or {})
+    mappings = [{"image": given.pop("image"), "volume_size": 20, "delete_on_termination": True}]
+    server = t.server(given, {"allocate_network": "none"}, block_device_mapping_v2=mappings, metadata={"role": "web"})
+    stack = sandbox.create(t.hot(server=server))
     path = f"/servers/{stack.ids()['server']}/metadata"
     sandbox.nova("PUT", path, {"metadata": {"role": "changed"}})
     stack.update(converge=True)
@@ -15,4 +17,4 @@ def converge(sandbox: Sandbox) -> str:
     return "the metadata was put back"
 
 
-PROBES = [Probe("converge a server", converge, needs_server=True)]
+PROBES = [Probe("converge a server", converge, needs_server=True, needs_services=["block-storage"])]

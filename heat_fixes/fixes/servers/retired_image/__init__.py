@@ -1,31 +1,53 @@
 # SPDX-License-Identifier: Apache-2.0
-"""A stack can still be updated after the image, flavor or key pair of one of its servers has gone.
+"""A stack can still be updated after the image, flavor, key pair or snapshot behind a server or a volume has gone.
 
-Symptom: "No images matching ...", for a server that stays as it is. Its group cannot even shrink.
-Cause: each update validates and looks up each server's image again, although only a new server needs it.
+Symptom: "No images matching ...", for a server or a volume that stays as it is. Its group cannot even shrink.
+Cause: each update validates and looks up each image again, although only a new server or volume needs it.
 """
 
 from __future__ import annotations
 
-from typing import Any, Mapping, Sequence
+from typing import Any, NamedTuple, Sequence
 
 from heat.common import exception
 
 from heat_fixes import Fix, FixLog, Origin, cloud_errors, passive, runs
 from heat_fixes.fixes.servers.retired_image import replacement
 from heat_fixes.heatlib import database, failures, retry
-from heat_fixes.heatlib.classes import Properties, Resource, ResourceDefinition, Server
+from heat_fixes.heatlib.classes import Properties, Resource, ResourceDefinition, Row
 from heat_fixes.heatlib.templates import exemptions, references
+from heat_fixes.heatlib.templates.references import Location, Reference
 
 LOG = FixLog("retired_image")
-NEEDED_TO_BOOT = ("image", "flavor", "key_name")
+NEEDED_TO_BOOT = [
+    Reference("", "image"),
+    Reference("", "flavor"),
+    Reference("", "key_name"),
+    Reference("", "block_device_mapping.*.snapshot_id"),
+    Reference("", "block_device_mapping_v2.*.image", "image_id"),
+    Reference("", "block_device_mapping_v2.*.snapshot_id"),
+]
+VOLUME_SOURCES = [
+    Reference("", "image", "imageRef"),
+    Reference("", "backup_id"),
+    Reference("", "snapshot_id"),
+    Reference("", "source_volid"),
+]
+
+
+class Source(NamedTuple):
+    """A value that is needed only to create a resource, and that an update leaves as it is."""
+
+    path: list[str]  # in the schema
+    location: Location  # in the properties
+    text: str
 
 
 class OutlivesItsImage(Resource):
-    """A server whose image, flavor and key pair need not exist any more."""
+    """A server whose image, flavor, key pair and snapshots need not exist any more."""
 
     # Heat calls the methods that read these without the definitions.
-    _booted_from: Mapping[str, str] = {}  # from validate, for _validate_image_flavor
+    _booted_from: Sequence[str] = ()  # from validate, for _validate_image_flavor
     _not_found: Sequence[str] = ()  # from _prepare_update_props, for prepare_for_replace
 
     def validate(self) -> Any:
@@ -34,7 +56,11 @@ class OutlivesItsImage(Resource):
         except exception.StackValidationFailed as refusal:
             if not cloud_errors.is_outage(refusal):
                 with LOG.guard(self):
-                    self._booted_from = _exempt_what_it_was_booted_from(self)
+                    row = _stored_row(self)
+                    # A server that may be replaced needs them all, as on stock Heat.
+                    if row and not replacement.is_possible(self, row):
+                        sources = _unchanged(NEEDED_TO_BOOT, self.t, database.properties_of(row))
+                        self._booted_from = _exempt(self.properties, sources)
             if not self._booted_from:
                 raise
         return super().validate()
@@ -47,12 +73,13 @@ class OutlivesItsImage(Resource):
     def _prepare_update_props(self, after: ResourceDefinition, before: ResourceDefinition) -> Any:
         after_props, before_props = super()._prepare_update_props(after, before)
         with failures.failing_the_update(LOG, self):
-            unchanged = _unchanged(after, self._stored_properties_data or {}) if self.resource_id else {}
-            self._not_found = [key for key in unchanged if not _is_found(after_props, key)]
-        for key in self._not_found:
-            exemptions.exempt(after_props, [key], unchanged[key])
-            after_props.translation.resolved_translations[key] = unchanged[key]
-            before_props.translation.resolved_translations[key] = unchanged[key]
+            sources = _unchanged(NEEDED_TO_BOOT, after, self._stored_properties_data) if self.resource_id else []
+            lost = [source for source in sources if not _is_found(after_props, source.path[0])]
+        self._not_found = _exempt(after_props, lost)
+        for source in lost:
+            key = ".".join(map(str, source.location))
+            after_props.translation.resolved_translations[key] = source.text
+            before_props.translation.resolved_translations[key] = source.text
         if self._not_found and runs.is_real(self.stack):
             LOG.changed(self, "goes on without its " + ", ".join(self._not_found))
         return after_props, before_props
@@ -64,30 +91,52 @@ class OutlivesItsImage(Resource):
         super().prepare_for_replace()
 
 
-def _exempt_what_it_was_booted_from(server: Server) -> dict[str, str]:
-    """Return the properties that need not be found. A server that may be replaced needs them all, as on stock Heat."""
-    row = database.current_row(database.id_of(server.stack), server.name, server.stack.t.id)
-    unchanged = _unchanged(server.t, database.properties_of(row)) if row else {}
-    if not (row and unchanged) or replacement.is_possible(server, row):
-        return {}
-    for key, text in unchanged.items():
-        exemptions.exempt(server.properties, [key], text)
-    return unchanged
+class OutlivesItsSource(Resource):
+    """A volume. If it is replaced after all, its successor is refused, which takes nothing from it."""
+
+    def validate(self) -> Any:
+        try:
+            return super().validate()
+        except exception.StackValidationFailed as refusal:
+            row = None if cloud_errors.is_outage(refusal) else _stored_row(self)
+            if not (row and _exempt(self.properties, _unchanged(VOLUME_SOURCES, self.t, database.properties_of(row)))):
+                raise
+        return super().validate()
+
+    @passive
+    def _prepare_update_props(self, after: ResourceDefinition, before: ResourceDefinition) -> Any:
+        after_props, before_props = super()._prepare_update_props(after, before)
+        _exempt(after_props, _unchanged(VOLUME_SOURCES, after, self._stored_properties_data))
+        return after_props, before_props
 
 
-def _unchanged(definition: ResourceDefinition, stored: Mapping[str, Any]) -> dict[str, str]:
-    written = references.raw_properties(definition)
-    found = {}
-    for key in NEEDED_TO_BOOT:
-        if stored.get(key) and references.constant_at(written, key) == stored[key]:
-            found[key] = stored[key]
+def _stored_row(resource: Resource) -> Row | None:
+    return database.current_row(database.id_of(resource.stack), resource.name, resource.stack.t.id)
+
+
+def _unchanged(needed: Sequence[Reference], definition: ResourceDefinition, stored: Any) -> list[Source]:
+    found = []
+    for reference in needed:
+        had = {references.positions(location): value for location, value in reference.find(stored)}
+        path = reference.spellings[0]
+        for location, value in reference.find(references.raw_properties(definition)):
+            text = references.constant(value)
+            if text and isinstance(text, str) and had.get(references.positions(location)) == text:
+                found.append(Source(path, (*location[:-1], path[-1]), text))
     return found
 
 
+def _exempt(properties: Properties, sources: Sequence[Source]) -> list[str]:
+    """Let each source pass its constraints, and return the names of the properties that have one."""
+    for source in sources:
+        exemptions.exempt(properties, source.path, source.text)
+    return list(dict.fromkeys(source.path[0] for source in sources))
+
+
 def _is_found(properties: Properties, key: str) -> bool:
-    """Reading an image or a flavor looks it up, as the update would next. A key pair has only its constraint."""
+    """Reading an image or a flavor looks it up, as the update would next. The others have only their constraints."""
     try:
-        retry.call(properties._get_property_value, key, validate=key == "key_name")
+        retry.call(properties._get_property_value, key, validate=key not in ("image", "flavor"))
     except (ValueError, exception.StackValidationFailed) as error:
         cloud_errors.raise_if_outage(error)
         return False
@@ -98,7 +147,7 @@ def _is_found(properties: Properties, key: str) -> bool:
 FIX = Fix(
     __doc__,
     origin=Origin("An update looks up the image of each server that stays"),
-    mixins={"OS::Nova::Server": OutlivesItsImage},
+    mixins={"OS::Nova::Server": OutlivesItsImage, "OS::Cinder::Volume": OutlivesItsSource},
     requires=[
         "heat.engine.properties:Properties._get_property_value",
         "heat.engine.resource:Resource._stored_properties_data",

@@ -1,0 +1,136 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Nothing of a load balancer waits for a conflict that cannot end.
+
+Symptoms: a replacement or a deletion hangs until it times out. An update fails while the balancer is busy.
+Cause: Octavia answers 409 while a balancer is busy, but also for a duplicate, and for a balancer in ERROR. Heat
+takes it for "busy" each time, except in the balancer's own update.
+
+A duplicate that the update replaces is deleted first; a listener, a pool or a balancer that works, only if the
+template consents. A balancer in ERROR is deleted whole, if all of it is the stack's. Anything else fails at once.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any, Iterator, Mapping
+
+from heat.common import exception
+
+from heat_fixes import Fix, FixLog, Origin, stand_ins
+from heat_fixes.fixes.balancers.balancer_conflicts import duplicates, pool_entries, tree
+from heat_fixes.heatlib import deleting_first, failures, replacements
+from heat_fixes.heatlib.classes import Resource, Row, Task
+
+LOG = FixLog("balancer_conflicts")
+
+
+class Balancer(deleting_first.MayBeDeletedFirst):
+    """A load balancer, whose predecessor may have its `vip_address`."""
+
+    def action_handler_task(self, action: str, args: Any = None, action_prefix: str | None = None) -> Task:
+        if action == self.CREATE and self.properties[self.VIP_ADDRESS] and replacements.may_have_a_predecessor(self):
+            while duplicate := duplicates.balancer_with_its_address(self):
+                duplicates.make_room(self, duplicate)
+                yield
+        while True:
+            try:
+                yield from super().action_handler_task(action, args, action_prefix)
+                return
+            except Exception as error:
+                if action != self.UPDATE or not self.client_plugin().is_conflict(error):
+                    raise
+            tree.is_idle(self)
+            LOG.changed(self, "waits until Octavia takes its update")
+            yield
+
+
+class Child(Resource):
+    """A listener, a pool, a pool member, a health monitor, an L7 policy or an L7 rule."""
+
+    _delete_called: bool  # Heat's own
+
+    def _resource_create(self, request: Mapping[str, Any]) -> Any:
+        with _looking_into_a_conflict(self, request):
+            return super()._resource_create(request)
+
+    def _resource_update(self, prop_diff: Mapping[str, Any]) -> Any:
+        with _looking_into_a_conflict(self):
+            return super()._resource_update(prop_diff)
+
+    def check_delete_complete(self, data: Any) -> bool:
+        """After a refusal, Heat reads the child's own state, which says nothing of its deletion yet."""
+        try:
+            if super().check_delete_complete(data):
+                return True
+        except exception.ResourceInError:
+            if self._delete_called:
+                raise
+        except Exception as error:
+            self.client_plugin().ignore_not_found(error)
+            return True
+        if not self._delete_called:
+            tree.get_past_refused_deletion(self)
+        return False
+
+
+class ListenerOrPool(Child, deleting_first.MayBeDeletedFirst):
+    """It is replaced if it is wanted again, and with it all that it held."""
+
+
+class PoolEntry(Child, failures.Repairable):
+    """A pool member or a health monitor. It holds nothing, so it is created again as soon as its successor fails."""
+
+    _displaced: Row | None = None  # the resource that it has deleted
+    _failure: Exception | None = None  # raised once that resource has been created again
+
+    def check_create_complete(self, request: Mapping[str, Any]) -> bool:
+        if self._failure is None:
+            try:
+                return super().check_create_complete(request)
+            except Exception as error:
+                if self.resource_id or self._displaced is None:
+                    raise
+                self._failure = error
+        with failures.undoing(LOG, self, "bring back the one that it was to replace"):
+            with replacements.loaded(self.context, self._displaced) as old:
+                if not (replacements.is_going(old.id) or pool_entries.is_back(old)):
+                    return False
+        raise self._failure
+
+    def check_update_complete(self, prop_diff: Mapping[str, Any]) -> bool:
+        if pool_entries.DISPLACED.of(self):
+            if not pool_entries.is_back(self):
+                return False
+            pool_entries.DISPLACED.clear(self)
+        return super().check_update_complete(prop_diff)
+
+
+@contextlib.contextmanager
+def _looking_into_a_conflict(child: Resource, request: Mapping[str, Any] | None = None) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if child.client_plugin().is_conflict(error) and tree.is_idle(child) and request:
+            for duplicate in duplicates.of(child, request):
+                duplicates.make_room(child, duplicate, request)
+        raise  # after a conflict, Heat asks again
+
+
+def _takes_each_conflict_for_busy() -> bool:
+    listener = stand_ins.resource("OS::Octavia::Listener")
+    listener.client().listener_create.side_effect = ValueError  # its client plugin calls any error a conflict
+    return listener.check_create_complete({}) is False and len(listener.client().method_calls) == 1
+
+
+FIX = Fix(
+    __doc__,
+    origin=Origin("Heat takes each of Octavia's conflicts for a busy load balancer"),
+    mixins={
+        tree.BALANCER: Balancer,
+        **dict.fromkeys([tree.LISTENER, tree.POOL], ListenerOrPool),
+        **dict.fromkeys([tree.MEMBER, tree.MONITOR], PoolEntry),
+        **dict.fromkeys([tree.POLICY, tree.RULE], Child),
+    },
+    needed=_takes_each_conflict_for_busy,
+    runs_before=["true_balancers"],
+)

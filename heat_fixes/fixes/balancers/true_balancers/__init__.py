@@ -1,0 +1,106 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Heat compares a load balancer and its children with what Octavia has.
+
+Symptoms: `stack check` passes although a member is gone. A pool stays sticky after `session_persistence` is dropped.
+Anything whose update has failed is replaced, and so is a balancer that is given the address which it has.
+Causes: these types have no check, and never ask Octavia whether they need replacing. A pool sends no None.
+"""
+
+from __future__ import annotations
+
+import collections
+from typing import Any, Mapping
+
+from heat.common import exception
+
+from heat_fixes import Fix, FixLog, Origin, runs
+from heat_fixes.heatlib import failures, retry, stock
+from heat_fixes.heatlib.classes import Properties, Resource, ResourceDefinition
+from heat_fixes.heatlib.ports import port_addresses
+
+LOG = FixLog("true_balancers")
+TYPES = ("LoadBalancer", "Listener", "Pool", "PoolMember", "HealthMonitor", "L7Policy", "L7Rule")
+BROKEN = ("ERROR", "PENDING_DELETE", "DELETED")
+# The properties that Octavia fills in or rewrites, and whose change replaces a resource, with their fields there.
+FIELDS = {
+    "address": "address",
+    "availability_zone": "availability_zone",
+    "flavor": "flavor_id",
+    "monitor_address": "monitor_address",
+    "provider": "provider",
+    "tenant_id": "project_id",
+    "vip_address": "vip_address",
+}
+
+
+class AsksOctavia(failures.KeptUnlessBroken):
+    """A balancer or a child that is replaced only if it is broken, marked unhealthy, or really differs."""
+
+    def handle_check(self) -> None:
+        status = _status(self)
+        if status in BROKEN:
+            raise exception.Error(f"Its provisioning_status in Octavia is {status}.")
+
+    def needs_replace_failed(self) -> bool:
+        with failures.failing_the_update(LOG, self):
+            return _status(self) in BROKEN
+
+    def update_template_diff_properties(self, after_props: Properties, before_props: Properties) -> dict[str, Any]:
+        changed = [key for key in FIELDS if after_props.get(key) and before_props.get(key) != after_props[key]]
+        live = _live(self) if changed else None
+        same = {key: after_props[key] for key in changed if live and is_same(key, after_props[key], live)}
+        if same and runs.is_real(self.stack):
+            LOG.changed(self, "is not replaced, since it already has its " + ", ".join(same))
+        return super().update_template_diff_properties(after_props, collections.ChainMap(same, before_props))
+
+    def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: dict[str, Any]) -> Any:
+        changes = failures.with_unfinished_changes(self, json_snippet, prop_diff)
+        if "name" in changes and changes["name"] is None:
+            changes["name"] = self.physical_resource_name()  # as after a create
+        return super().handle_update(json_snippet, tmpl_diff, changes)
+
+
+class ClearsItsPersistence(AsksOctavia):
+    """A pool, which leaves each None out of its request. For `session_persistence`, that is the way to clear it."""
+
+    def _resource_update(self, prop_diff: dict[str, Any]) -> None:
+        if self.SESSION_PERSISTENCE not in prop_diff:
+            super()._resource_update(prop_diff)
+            return
+        self.client().pool_set(self.resource_id, json={"pool": prop_diff})
+        LOG.changed(self, "sends its session_persistence whole")
+
+
+def is_same(key: str, wanted: str, live: Mapping[str, Any]) -> bool:
+    present = live.get(FIELDS[key])
+    if present and key.endswith("address"):
+        return port_addresses.same_address(present, wanted)
+    return bool(present == wanted)
+
+
+def _live(resource: Resource) -> Any:
+    if not resource.resource_id:
+        return None
+    # A member is found by its pool, which the new template may give otherwise, and Heat's check does not look up.
+    with resource.frozen_properties() as properties:
+        resource.translate_properties(properties, ignore_resolve_error=True)
+        return retry.find(resource.client_plugin(), resource._show_resource)
+
+
+def _status(resource: Resource) -> str:
+    live = _live(resource)
+    return live["provisioning_status"] if live else "DELETED"
+
+
+FIX = Fix(
+    __doc__,
+    origin=Origin("Octavia's types are never compared with Octavia"),
+    mixins={**{f"OS::Octavia::{name}": AsksOctavia for name in TYPES}, "OS::Octavia::Pool": ClearsItsPersistence},
+    adds=["handle_check"],
+    requires=[
+        "heat.engine.resource:Resource._show_resource",
+        "heat.engine.resource:Resource.frozen_properties",
+        "octaviaclient.api.v2.octavia:OctaviaAPI.pool_set",
+    ],
+    needed=lambda: not hasattr(stock.classes()["OS::Octavia::PoolMember"], "handle_check"),
+)

@@ -1,0 +1,116 @@
+# SPDX-License-Identifier: Apache-2.0
+"""A volume's data is never lost by accident.
+
+Symptoms: an update replaces a volume with an empty one, after `stack check` or for another spelling of its image.
+`deletion_policy: Snapshot` makes no backup. --converge restores an old backup over the data.
+Causes: Heat replaces whatever has failed a check, which a volume does while it is busy. It compares properties
+as text, and skips the backup of any resource that has failed.
+"""
+
+from __future__ import annotations
+
+import collections
+from typing import Any, Tuple
+
+from heat.common import exception
+
+from heat_fixes import Fix, FixLog, Origin, runs, stand_ins
+from heat_fixes.heatlib import drift, failures, retry, volumes
+from heat_fixes.heatlib.classes import Properties, Resource
+from heat_fixes.heatlib.ports import lookups
+
+State = Tuple[str, str]
+
+LOG = FixLog("keep_volume_data")
+# A change to any of these replaces the volume.
+SOURCES = ("availability_zone", "image", "scheduler_hints", "snapshot_id", "source_volid")
+BEYOND_REPAIR = ("error", "deleting", "error_deleting")
+
+
+class KeepsItsData(failures.KeptUnlessBroken):
+    """A volume that is replaced only if it is gone, in `error` or marked unhealthy, and that gets its backup."""
+
+    def handle_check(self) -> None:
+        volume = volumes.find(self, self.resource_id)
+        if volume is not None and volume.status in volumes.BUSY:
+            LOG.changed(self, f"passes the check while it is {volume.status}")
+        else:
+            super().handle_check()
+
+    def needs_replace_failed(self) -> bool:
+        with failures.failing_the_update(LOG, self):
+            volume = volumes.find(self, self.resource_id)
+            if volume is None or volume.status in BEYOND_REPAIR:
+                return True
+            if self.action == self.CHECK and volume.status.startswith("error"):
+                raise exception.Error(
+                    f"The volume is in {volume.status}, and still has its data. Have its state reset, or mark the"
+                    " resource unhealthy to get an empty one."
+                )
+        return False
+
+    def handle_snapshot_delete(self, state: State) -> Any:
+        if tuple(state) == (self.UPDATE, self.FAILED):
+            volume = volumes.find(self, self.resource_id)
+            if volume is not None and volume.status not in BEYOND_REPAIR:
+                LOG.changed(self, "is backed up although its last update has failed")
+                state = (self.UPDATE, self.COMPLETE)
+        return super().handle_snapshot_delete(state)
+
+
+class ComparesValues(KeepsItsData):
+    """OS::Cinder::Volume, whose properties can change."""
+
+    def update_template_diff_properties(self, after_props: Properties, before_props: Properties) -> dict[str, Any]:
+        changed = [key for key in SOURCES if before_props[key] != after_props[key]]
+        same = {key: after_props[key] for key in changed if _is_so_already(self, key, before_props, after_props)}
+        if same and runs.is_real(self.stack):
+            LOG.changed(self, "is not replaced, since it already has its " + ", ".join(same))
+        return super().update_template_diff_properties(after_props, collections.ChainMap(same, before_props))
+
+    def parse_live_resource_data(self, resource_properties: Properties, resource_data: Any) -> dict[str, Any]:
+        """Cinder shows no `backup_id`, so Heat would restore that backup again."""
+        return drift.without(super().parse_live_resource_data(resource_properties, resource_data), [self.BACKUP_ID])
+
+
+class GetsItsSnapshot(Resource):
+    """A server with `deletion_policy: Snapshot`, whose disk Heat would not save after any failure."""
+
+    def handle_snapshot_delete(self, state: State) -> Any:
+        action, status = state
+        if status == self.FAILED and action != self.CREATE and self.resource_id:
+            server = lookups.server(self, self.resource_id)
+            if server is not None and server.status in ("ACTIVE", "PAUSED", "SHUTOFF", "SUSPENDED"):
+                LOG.changed(self, "gets its snapshot although it has failed")
+                state = (action, self.COMPLETE)
+        return super().handle_snapshot_delete(state)
+
+
+def _is_so_already(resource: Resource, key: str, before: Properties, after: Properties) -> bool:
+    if not after[key]:
+        return not before[key] or key == "availability_zone"  # any zone will do
+    volume = volumes.find(resource, resource.resource_id)
+    if volume is None:
+        return False
+    if key == "image":
+        image_id = retry.call(resource.client_plugin("glance").find_image_by_name_or_id, after[key])
+        return bool(volume.to_dict().get("volume_image_metadata", {}).get("image_id") == image_id)
+    return bool(volume.to_dict().get(key) == after[key])
+
+
+def _skips_the_backup() -> bool:
+    volume = stand_ins.resource("OS::Cinder::Volume", size=1)
+    return bool(volume.handle_snapshot_delete((volume.UPDATE, volume.FAILED)).backup["complete"])
+
+
+FIX = Fix(
+    __doc__,
+    origin=Origin("A volume is replaced by accident, or deleted without its backup"),
+    mixins={
+        "OS::Cinder::Volume": ComparesValues,
+        "AWS::EC2::Volume": KeepsItsData,
+        "OS::Nova::Server": GetsItsSnapshot,
+    },
+    requires=["heat.engine.clients.os.glance:GlanceClientPlugin.find_image_by_name_or_id"],
+    needed=_skips_the_backup,
+)

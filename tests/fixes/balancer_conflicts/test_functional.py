@@ -1,0 +1,171 @@
+# SPDX-License-Identifier: Apache-2.0
+"""balancer_conflicts. Without it much of this hangs, so each stack has a short timeout."""
+
+import pytest
+
+from heat_fixes.probes import templates as t
+from tests.functional import support as s
+
+pytestmark = pytest.mark.octavia
+SOON = {"timeout_mins": 2}
+VIP = "198.18.0.77"
+
+
+def service(protocol="HTTP", listener="listener", consents=False, balancer=(), member=(), **more):
+    front = t.octavia("Listener", loadbalancer=t.ref("balancer"), protocol=protocol, protocol_port=80)
+    entry = {"pool": t.ref("pool"), "address": "198.18.0.50", "protocol_port": 80, **dict(member)}
+    resources = {
+        "balancer": t.octavia("LoadBalancer", vip_subnet=t.ref("subnet"), **dict(balancer)),
+        listener: s.consenting(front) if consents else front,
+        "pool": t.octavia("Pool", listener=t.ref(listener), protocol=protocol, lb_algorithm="ROUND_ROBIN"),
+        "member": t.octavia("PoolMember", **entry),
+    }
+    return t.hot(**{**resources, **t.private_network(), **more})
+
+
+def listeners(**ports):
+    resources = {
+        name: t.octavia("Listener", loadbalancer=t.ref("balancer"), protocol="HTTP", protocol_port=port)
+        for name, port in ports.items()
+    }
+    return t.hot(balancer=t.balancer()["balancer"], **resources, **t.private_network())
+
+
+def assert_serves(stack, protocol="HTTP", listener="listener"):
+    ids, octavia = stack.ids(), stack.sandbox.octavia
+    balancer = octavia("GET", "/loadbalancers/" + ids["balancer"])["loadbalancer"]
+    assert [each["id"] for each in balancer["listeners"] + balancer["pools"]] == [ids[listener], ids["pool"]]
+    front = octavia("GET", "/listeners/" + ids[listener])["listener"]
+    assert (front["protocol"], front["default_pool_id"]) == (protocol, ids["pool"])
+    assert octavia("GET", "/pools/" + ids["pool"])["pool"]["members"] == [{"id": ids["member"]}]
+    return balancer
+
+
+def change_by_hand(stack, method, path, body=None, status="ACTIVE"):
+    reply = stack.sandbox.octavia(method, path, body)
+    balancer = "/loadbalancers/" + stack.ids()["balancer"]
+    s.eventually(lambda: stack.sandbox.octavia("GET", balancer)["loadbalancer"]["provisioning_status"] == status)
+    return reply
+
+
+def rename_balancer(stack, name="embedded-error", status="ERROR"):
+    change_by_hand(stack, "PUT", "/loadbalancers/" + stack.ids()["balancer"], {"loadbalancer": {"name": name}}, status)
+
+
+def add_member_by_hand(stack, address="198.18.0.60"):
+    path = f"/pools/{stack.ids()['pool']}/members"
+    return change_by_hand(stack, "POST", path, {"member": {"address": address, "protocol_port": 80}})["member"]["id"]
+
+
+@pytest.mark.convergence
+@pytest.mark.fixes("delete_before_replace")
+@pytest.mark.parametrize("change", [{"protocol": "TCP"}, {"listener": "front"}], ids=["protocol", "name"])
+def test_a_listener_is_replaced_only_with_the_mark(sandbox, change):
+    stack = sandbox.create(service(), **SOON)
+    ids = stack.ids()
+    assert "delete_before_replace" in s.fail_update(stack, service(**change))
+    assert sandbox.octavia("GET", "/listeners/" + ids["listener"])["listener"]["default_pool_id"] == ids["pool"]
+    assert_serves(stack.update(service(consents=True, **change)), **change)
+
+
+@pytest.mark.convergence
+@pytest.mark.parametrize("way_back", ["update", "rollback"])
+def test_going_back_brings_back_the_listener_with_its_pool(sandbox, way_back):
+    stack = sandbox.create(service(), timeout_mins=4)
+    new = service("TCP", consents=True, failure=s.failure("member"))
+    if way_back == "rollback":
+        s.roll_back(stack, new)
+    else:
+        s.fail_update(stack, new)
+        stack.update(service())
+    assert_serves(stack)
+
+
+@pytest.mark.convergence
+@pytest.mark.fixes("delete_before_replace")
+def test_a_pool_is_replaced_with_the_mark_unless_it_has_a_member_of_somebody_elses(sandbox):
+    stack = sandbox.create(service(), **SOON)
+    pool_id = stack.ids()["pool"]
+    pool = t.octavia("Pool", listener=t.ref("listener"), protocol="PROXY", lb_algorithm="ROUND_ROBIN")
+    stranger = add_member_by_hand(stack)
+    assert "delete_before_replace" in s.fail_update(stack, service(pool=pool))
+    assert stranger in s.fail_update(stack, service(pool=s.consenting(pool)))
+    change_by_hand(stack, "DELETE", f"/pools/{pool_id}/members/{stranger}")
+    assert_serves(stack.update())
+
+
+@pytest.mark.convergence
+def test_listeners_whose_ports_are_freed_in_time_need_no_mark(sandbox):
+    stack = sandbox.create(listeners(one=80, other=81), **SOON)
+    stack.update(listeners(one=81, other=82))
+    ids = stack.update(listeners(renamed=81, other=82)).ids()
+    assert sandbox.octavia("GET", "/listeners/" + ids["renamed"])["listener"]["protocol_port"] == 81
+
+
+@pytest.mark.convergence
+@pytest.mark.fixes("delete_before_replace")
+def test_listeners_that_swap_their_ports_do_not_hang(sandbox):
+    stack = sandbox.create(listeners(one=80, other=81), **SOON)
+    assert "delete_before_replace" in s.fail_update(stack, listeners(one=81, other=80))
+
+
+@pytest.mark.fixes("does not remove it")
+def test_a_duplicate_that_stays_fails_at_once(sandbox):
+    stack = sandbox.create(service(), **SOON)
+    add_member_by_hand(stack)
+    for address in ("198.18.0.60", "198.18.0.50"):
+        twin = t.octavia("PoolMember", pool=t.ref("pool"), address=address, protocol_port=80)
+        assert "does not remove it" in s.fail_update(stack, service(twin=twin))
+
+
+@pytest.mark.fixes("Timed out")
+def test_a_member_gains_its_subnet_and_is_replaced_when_it_is_in_error(sandbox):
+    stack = sandbox.create(service(), **SOON)
+    ids = stack.update(service(member={"subnet": t.ref("subnet")})).ids()
+    change_by_hand(
+        stack, "PUT", f"/pools/{ids['pool']}/members/{ids['member']}", {"member": {"name": "embedded-error"}}
+    )
+    s.mark_unhealthy(stack, "member")
+    assert stack.update().ids()["member"] != ids["member"]
+    assert_serves(stack)
+
+
+@pytest.mark.convergence
+@pytest.mark.fixes("already allocated", "Timed out")
+@pytest.mark.parametrize("balancer", [{"vip_address": VIP}, {}], ids=["pinned", "not pinned"])
+def test_a_balancer_in_error_is_replaced(sandbox, balancer):
+    stack = sandbox.create(service(balancer=balancer), timeout_mins=3)
+    old = stack.ids()["balancer"]
+    rename_balancer(stack)
+    s.mark_unhealthy(stack, "balancer")
+    new = assert_serves(stack.update())
+    assert balancer.items() <= new.items() and not sandbox.octavia("GET", f"/loadbalancers?id={old}")["loadbalancers"]
+
+
+@pytest.mark.fixes("Timed out", "timed out")
+def test_a_balancer_in_error_is_deleted_with_its_stack(sandbox):
+    monitor = t.octavia("HealthMonitor", pool=t.ref("pool"), type="TCP", delay=5, timeout=3, max_retries=3)
+    policy = t.octavia("L7Policy", listener=t.ref("listener"), action="REJECT")
+    rule = t.octavia("L7Rule", l7policy=t.ref("policy"), type="PATH", compare_type="EQUAL_TO", value="/admin")
+    stack = sandbox.create(service(monitor=monitor, policy=policy, rule=rule), **SOON)
+    balancer_id = stack.ids()["balancer"]
+    rename_balancer(stack)
+    stack.delete()
+    assert not sandbox.octavia("GET", f"/loadbalancers?id={balancer_id}")["loadbalancers"]
+
+
+@pytest.mark.fixes("is in ERROR")
+def test_a_balancer_in_error_takes_no_change_and_is_not_deleted_with_somebody_elses_member(sandbox):
+    stack = sandbox.create(service(), **SOON)
+    path, stranger = "/loadbalancers/" + stack.ids()["balancer"], add_member_by_hand(stack)
+    rename_balancer(stack)
+    assert "is in ERROR" in s.fail_update(stack, service(member={"weight": 5}))
+    assert stranger in s.fail_delete(stack)
+    sandbox.octavia("DELETE", path + "?cascade=true")
+
+
+@pytest.mark.fixes("409")
+def test_an_update_waits_for_a_busy_balancer(sandbox):
+    stack = sandbox.create(service(), **SOON)
+    rename_balancer(stack, "embedded-slow", "PENDING_UPDATE")
+    assert assert_serves(stack.update(service(balancer={"description": "new"})))["description"] == "new"
