@@ -51,9 +51,14 @@ MODULES = [
     "heat.tests.test_stack_user",
     "heat.tests.test_validate",
 ]
-# The tests that run with one fix left out, and why. Each of these fixes has tests of its own on a real cloud.
+# The tests that run with some fixes left out, and why. Each of these fixes has tests of its own on a real cloud.
 WITHOUT = {
     "atomic_routes": ("test_extraroute_ipv", "they expect the whole list of routes to be written"),
+    "keep_volume_data": ("test_volume_get_live_state", "it expects `backup_id` to count as drift"),
+    "finish_volume_updates release_volumes": (
+        r"test_volume\.",
+        "their mocks give a fixed list of answers, which leaves none for another look at a volume or its server",
+    ),
     "generated_key_pair": (
         "test_create_key|test_save_priv_key|test_validate_public_key_fail",
         "one expects the refusal, and the others' mocks cannot tell Nova's microversion",
@@ -114,8 +119,8 @@ def load_package(left_out):
     cfg.CONF.set_default("plugin_dirs", [str(PLUGIN_DIR)])
     for name in switched_on():
         cfg.CONF.set_default(name, True, "heat_fixes")
-    if left_out:
-        cfg.CONF.set_default(left_out, False, "heat_fixes")
+    for name in left_out.split():
+        cfg.CONF.set_default(name, False, "heat_fixes")
     resources.initialise()
     assert not [verdict for verdict in loader.verdicts.values() if verdict.state in loader.LOG_LEVELS]
     ours = {cls.stock_class: cls for cls in loader.resource_mapping().values()}

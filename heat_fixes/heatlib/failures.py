@@ -98,7 +98,7 @@ def with_unfinished_changes(
     unfinished = {key for keys in CHANGED_PROPERTIES.of(resource) for key in keys}
     if prop_diff:
         CHANGED_PROPERTIES.add(resource, sorted(prop_diff))
-    wanted = new_properties(resource, after)
+    wanted = new_properties(resource, after) if unfinished else {}
     return {**{key: wanted[key] for key in unfinished}, **prop_diff}
 
 

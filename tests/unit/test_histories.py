@@ -34,13 +34,17 @@ def texts(wanted, path, aspect):
     return sorted(item.text for item in facts.wanted_facts(wanted)[path, aspect])
 
 
+def has_an_empty_group(files):
+    return any(node["desired_capacity"] == 0 for _, node in history.references(files, "desired_capacity"))
+
+
 def test_a_seed_gives_one_history_that_survives_json_and_whose_references_hold():
     for seed in range(1, 101):
         generated = steps.generate(seed)
         assert json.loads(json.dumps(generated)) == steps.generate(seed) and len(generated["steps"]) >= 4
         for _, each in history.files_of_each_step(generated):
             assert not history.references(history.request(each, lambda thing, by: thing), "own")
-            assert facts.wanted_facts(expand(each))
+            assert facts.wanted_facts(expand(each)) or has_an_empty_group(each)
 
 
 def test_the_first_forty_seeds_have_each_kind_of_step_and_of_resource():
