@@ -19,6 +19,12 @@ function heat_fixes_is_in_plugin_dirs {
     [[ ,$(heat_fixes_plugin_dirs), == *,"$("$HEAT_BIN_DIR/heat-fixes" plugin-dir)",* ]]
 }
 
+# Read the JSON of `status`. A security fix that the job has left off is a Failure there, and is what the job wants.
+function heat_fixes_has_an_unwanted_failure {
+    ! python3 -c 'import json, sys
+sys.exit(any(each["result"] == 2 and each.get("state") != "off" for each in json.load(sys.stdin)["checks"]))'
+}
+
 function heat_fixes_configure {
     local variable switch report status=0
     for variable in "${!HEAT_FIX_@}" "${!HEATFIXES_@}"; do
@@ -34,11 +40,11 @@ function heat_fixes_configure {
         fi
     done
     "$HEAT_BIN_DIR/heat-fixes" status --config-file "$HEAT_CONF" || status=$?
-    if ((status > 1)); then
-        die $LINENO "heat-engine would not load heat-fixes as configured; see the table above."
-    fi
-    if ((status == 1)); then
+    if ((status > 0)); then
         report=$("$HEAT_BIN_DIR/heat-fixes" status --json --config-file "$HEAT_CONF") || true
+        if ((status > 2)) || heat_fixes_has_an_unwanted_failure <<<"$report"; then
+            die $LINENO "heat-engine would not load heat-fixes as configured; see the table above."
+        fi
         for variable in "${!HEAT_FIXES_@}"; do
             switch=${variable#HEAT_FIXES_}
             if [[ $report == *"\"[heat_fixes] ${switch,,}\""* ]]; then

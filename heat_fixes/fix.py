@@ -42,12 +42,14 @@ class Case:
     :param advice: What it means, and what to do.
     :param depends: The stack has come to depend on the fix, so `disable` warns.
     :param advice_if_active: Said in place of `advice` where the configuration has the fix active.
+    :param before_removal: What to change, while each engine still has the fix, so that its removal does no harm.
     """
 
     kind: str
     advice: str
     depends: bool = False
     advice_if_active: str | None = None
+    before_removal: str | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -82,7 +84,8 @@ class Fix:
 
     Where fixes share a method, they are called in the order of their names, unless `runs_before` says otherwise.
 
-    :param summary: Its first paragraph goes into the sample config.
+    :param summary: Its first paragraph goes into the sample config. `heat-fixes changes` prints that for tenants, with
+        what a later line says after "Symptom:".
     :param mixins: A mixin for each resource type. Each of its methods must exist in the stock class, and be called
         alike, or the fix is unsupported.
     :param adds: The methods of the mixins that the stock classes need not have.
@@ -105,6 +108,7 @@ class Fix:
     :param security: It fails closed: its guard refuses the request, and `status` fails if it is needed and not active.
     :param options: Its settings in [heat_fixes] besides the switch, each named like the switch with a suffix.
     :param runs_before: Other fixes that override or wrap one of its methods. Heat calls this one, which calls theirs.
+    :param changes: A sentence for each way in which a stack that works on stock Heat gets something else.
     """
 
     summary: str
@@ -125,15 +129,15 @@ class Fix:
     security: bool = False
     options: Sequence[cfg.Opt] = ()
     runs_before: Sequence[str] = ()
+    changes: Sequence[str] = ()
+
+    @property
+    def headline(self) -> str:
+        return " ".join(str(self.summary).partition("\n\n")[0].split())
 
     @property
     def types(self) -> list[str]:
         return sorted({*self.mixins, *self.schemas})
-
-    @property
-    def can_be_depended_on(self) -> bool:
-        cases = self.findings.cases.values() if self.findings else ()
-        return any(case.depends for case in cases)
 
 
 def passive(hook: Method) -> Method:

@@ -6,7 +6,8 @@ from __future__ import annotations
 import contextlib
 import logging
 import re
-from typing import Any, Iterator
+import threading
+from typing import Any, Callable, Iterator
 
 from oslo_log import log
 
@@ -17,6 +18,8 @@ Subject = Any
 
 LOG = log.getLogger("heat_fixes")
 SECURITY_FIXES: set[str] = set()  # filled as the fixes are found
+# Each gets a resource, a fix's name and what that did to it. The loader adds the one that makes an event.
+OBSERVERS: list[Callable[[Any, str, str], None]] = []
 UUID = re.compile("[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -28,6 +31,18 @@ class CheckFailed(Exception):
     """A security fix could not tell whether a request is safe."""
 
 
+class ErrorCount:
+    """The number of errors that guards have logged in this process."""
+
+    value = 0
+    _lock = threading.Lock()
+
+    @classmethod
+    def add_one(cls) -> None:
+        with cls._lock:
+            cls.value += 1
+
+
 class FixLog:
     """The log of the fix that has this name."""
 
@@ -35,8 +50,18 @@ class FixLog:
         self.fix = fix
 
     def changed(self, subject: Subject, outcome: str) -> None:
-        """Say what the fix did. Name properties, never their values: hidden parameters are resolved by now."""
-        self._say(logging.INFO, subject, outcome)
+        """Say what the fix did, in words that go on from "This resource". A resource also gets them as an event.
+
+        Name properties, never their values: hidden parameters are resolved by now.
+        """
+        if self._say(logging.INFO, subject, outcome) and hasattr(subject, "stack"):
+            for observer in OBSERVERS:
+                with self.guard(subject, "going on without an event"):
+                    observer(subject, self.fix, outcome)
+
+    def noted(self, subject: Subject, step: str) -> None:
+        """Log a step that only rules out a race, or saves time. A tenant would have got the same, and is not told."""
+        self._say(logging.INFO, subject, step)
 
     def declined(self, subject: Subject, reason: str) -> None:
         """Say why the fix left to stock Heat a case that it normally handles."""
@@ -46,13 +71,15 @@ class FixLog:
         """Say what the fix could not undo, on the way to a failure that Heat reports."""
         self._say(logging.WARNING, subject, f"leaves it to the next update to {step}, after {type(error).__name__}")
 
-    def _say(self, level: int, subject: Subject, text: str) -> None:
-        """Heat goes through some methods several times in one step, with the same object."""
+    def _say(self, level: int, subject: Subject, text: str) -> bool:
+        """Return whether the line is new. Heat goes through some methods several times with the same object."""
         line = one_line(f"{self.fix}: {_describe(subject)}: {text}")
         said = subject.__dict__.setdefault("heat_fixes_said", set())
-        if line not in said:
-            said.add(line)
-            LOG.log(level, "%s", line)
+        if line in said:
+            return False
+        said.add(line)
+        LOG.log(level, "%s", line)
+        return True
 
     @contextlib.contextmanager
     def guard(self, subject: Subject, fallback: str = "going on as stock Heat") -> Iterator[None]:
@@ -71,6 +98,7 @@ class FixLog:
             withheld = MessageWithheld(cause).with_traceback(error.__traceback__)
             where = one_line(_describe(subject))
             LOG.error("%s: %s: %s after %s", self.fix, where, outcome, cause, exc_info=withheld)
+            ErrorCount.add_one()
             if fails_closed:
                 raise CheckFailed(f"{self.fix} could not check this request. The engine's log says why.") from None
 

@@ -8,15 +8,27 @@ import functools
 import logging
 from typing import Any, Callable, Iterable, Mapping
 
-from heat_fixes import __version__, opts
+from heat_fixes import __version__, fix_log, opts, version
 from heat_fixes.fix import Fix
 from heat_fixes.fix_log import LOG
+from heat_fixes.heatlib import events
 from heat_fixes.heatlib.classes import Environment
-from heat_fixes.patching import composition, discovery, judgement, order, other_plugins, overrides_log, wrappers
+from heat_fixes.patching import (
+    compatibility,
+    composition,
+    discovery,
+    judgement,
+    order,
+    other_plugins,
+    overrides_log,
+    wrappers,
+)
 from heat_fixes.patching.judgement import State, Verdict
 
 # Heat calls this last while it fills the registry, so only then is it known who won each type.
 LAST_STEP = "heat.engine.environment:read_global_environment"
+# Each engine answers this on a queue of its own. Heat's callers only test the answer for truth.
+LISTENING = "heat.engine.service:EngineListener.listening"
 LOG_LEVELS = {
     State.UNSUPPORTED: logging.WARNING,
     State.DISPLACED: logging.WARNING,
@@ -30,7 +42,7 @@ verdicts: dict[str, Verdict] = {}
 
 @functools.lru_cache(maxsize=None)
 def resource_mapping() -> dict[str, type]:
-    LOG.info("heat-fixes %s is loading", __version__)
+    LOG.info("heat-fixes %s is loading", version.installed())
     opts.register()
     for name, fix in discovery.installed().items():
         try:
@@ -42,6 +54,7 @@ def resource_mapping() -> dict[str, type]:
     _withdraw_those_that_do_not_compose()
     _withdraw_those_with_unmet_needs()
     removers = _install_wrappers()
+    _install_reporting()
     classes = _compose(_installed())
     for name in claims:
         classes.pop(name, None)
@@ -91,6 +104,25 @@ def _install_wrappers() -> dict[str, Callable[[], None]]:
     return removers
 
 
+def active() -> list[str]:
+    """Return the names of the fixes of which anything is installed."""
+    return [name for name, verdict in verdicts.items() if verdict.is_installed]
+
+
+def _install_reporting() -> None:
+    """Tell tenants what the fixes do, and `heat-fixes engines` which of them this engine has."""
+    if all(map(compatibility.choose, events.REQUIRES)):
+        fix_log.OBSERVERS.append(events.add)
+    if compatibility.choose(LISTENING):
+        wrappers.install({LISTENING: _describe_the_engine})
+
+
+def _describe_the_engine(original: Callable[..., Any], listener: Any, *args: Any, **kwargs: Any) -> Any:
+    if not original(listener, *args, **kwargs):
+        return False
+    return {"version": __version__, "commit": version.commit(), "fixes": active(), "errors": fix_log.ErrorCount.value}
+
+
 def _compose(fixes: Mapping[str, Fix], only: Iterable[str] | None = None) -> dict[str, type]:
     mixins = collections.defaultdict(list)
     edits: dict[str, list[composition.Edit]] = collections.defaultdict(list)
@@ -133,8 +165,10 @@ def _report(classes: Mapping[str, type], removers: Mapping[str, Callable[[], Non
         LOG.log(level, "%s: %s", name, verdict)
     for key, nearest in opts.misspelt().items():
         LOG.warning("[heat_fixes] has no switch %s. Did you mean %s?", key, nearest)
-    for place, advice in opts.misplaced().items():
+    for place, advice in {**opts.misplaced(), **opts.overruled()}.items():
         LOG.warning("%s: %s", place, advice)
+    for mistake in opts.mistakes_in_only():
+        LOG.error("[heat_fixes] only: %s", mistake)
 
 
 def _note_other_fixes(verdict: Verdict, fix: Fix) -> None:

@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The switches in [heat_fixes]: one boolean for each installed fix, and the settings of some."""
+"""The options in [heat_fixes]: `only`, a switch for each installed fix, and the settings of some."""
 
 from __future__ import annotations
 
 import difflib
+import re
 from typing import Sequence
 
 from oslo_config import cfg
@@ -12,10 +13,16 @@ from heat_fixes.fix import Fix
 from heat_fixes.patching import discovery
 
 GROUP = cfg.OptGroup("heat_fixes", help="A fix that is switched off leaves Heat's stock behaviour.")
+# A list option would split a comment at its commas, and could take a part of it for a name.
+ONLY = cfg.StrOpt(
+    "only",
+    help="The fixes to switch on, separated by commas. Each other one is off, also one that is installed later."
+    " `heat-fixes status --pin` prints this line for the fixes that are active now.",
+)
 
 
 def list_opts() -> list[tuple[cfg.OptGroup, list[cfg.Opt]]]:
-    options = []
+    options = [ONLY]
     for name, fix in discovery.installed().items():
         options += [_switch(name, fix), *_settings(fix)]
     return [(GROUP, options)]
@@ -36,7 +43,41 @@ def is_on(name: str) -> bool:
     mistakes += _mistakes(name, "true or false", False)
     if mistakes:
         raise ValueError(" ".join(mistakes))
-    return cfg.CONF[GROUP.name][name]
+    named = only()
+    if named is None or (name in named and _is_set(name)):
+        return cfg.CONF[GROUP.name][name]
+    return name in named
+
+
+def only() -> list[str] | None:
+    """Return the names in `only`, or None if that is unset."""
+    text = cfg.CONF[GROUP.name].only
+    return None if text is None else re.findall(r"[^\s,\"'\[\]]+", re.sub("[#;].*", "", text.lower()))
+
+
+def mistakes_in_only() -> list[str]:
+    named, names = only(), list(discovery.installed())
+    if named == []:
+        return ["It names no fix, so each one is off. Name some, or delete the line."]
+    unknown = [name for name in named or () if name not in names]
+    return [f"There is no fix {name}. Did you mean {_nearest(name, names)}?" for name in unknown]
+
+
+def overruled() -> dict[str, str]:
+    """Return what to do about each switch that is true in vain."""
+    named, found = only(), {}
+    for name in discovery.installed():
+        if named is not None and name not in named and _is_set(name) and cfg.CONF[GROUP.name][name]:
+            found[f"[heat_fixes] {name} = true"] = "It is off, since `only` does not name it. Add it there."
+    return found
+
+
+def _is_set(name: str) -> bool:
+    return bool(cfg.CONF.get_location(name, GROUP.name).location is not cfg.Locations.opt_default)
+
+
+def _nearest(text: str, names: Sequence[str]) -> str:
+    return difflib.get_close_matches(text.lower(), names, n=1, cutoff=0)[0]
 
 
 def _mistakes(key: str, wanted: str, instead: object) -> list[str]:
@@ -52,11 +93,7 @@ def _mistakes(key: str, wanted: str, instead: object) -> list[str]:
 def misspelt() -> dict[str, str]:
     """Return the nearest real switch for each unknown key in [heat_fixes]."""
     switches, keys = _names(), _written().get(GROUP.name, set())
-    nearest = {}
-    for key in sorted(keys - set(switches)):
-        matches = difflib.get_close_matches(key.lower(), switches, n=1, cutoff=0)
-        nearest[key] = matches[0]
-    return nearest
+    return {key: _nearest(key, switches) for key in sorted(keys - set(switches))}
 
 
 def misplaced() -> dict[str, str]:
@@ -85,8 +122,7 @@ def _written() -> dict[str, set[str]]:
 
 def _switch(name: str, fix: Fix | BaseException) -> cfg.Opt:
     if isinstance(fix, Fix):
-        first_paragraph = str(fix.summary).partition("\n\n")[0]
-        return cfg.BoolOpt(name, default=fix.default, help=" ".join(first_paragraph.split()))
+        return cfg.BoolOpt(name, default=fix.default, help=fix.headline)
     return cfg.BoolOpt(name, default=True, help="This fix cannot be imported.")
 
 

@@ -38,6 +38,7 @@ def undeclared():
         registry = resources.global_env()
     installed = [fix for name, fix in discovery.fixes().items() if loader.verdicts[name].is_installed]
     wrapped = {compatibility.locate(compatibility.choose(path)) for fix in installed for path in fix.wrappers}
+    wrapped.add(compatibility.locate(loader.LISTENING))
     after = snapshot()
     changed = {key for key in before if after.get(key) != before[key]}
     assert changed & wrapped, "the comparison sees nothing"

@@ -4,8 +4,8 @@
 
     python3 tools/sync_docs.py [--check] [DIRECTORY]
 
-It writes the sample config, and removes each table row and list item that links to a page which is gone.
-With --check it writes nothing, and fails if it would have.
+It writes the sample config and the list of exceptions, and removes each table row and list item that links to a
+page which is gone. With --check it writes nothing, and fails if it would have.
 """
 
 import argparse
@@ -13,6 +13,8 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+
+from heat_fixes.patching import changes, discovery
 
 # A row, or an item with the lines that continue it.
 ENTRY = re.compile(r"^\|.*\n|^( *)- .*\n(?:\1  (?! *- ).*\n)*", re.MULTILINE)
@@ -33,6 +35,13 @@ def sample_config():
     return subprocess.check_output(generator, text=True)
 
 
+def with_exceptions(design):
+    """Put each fix's `changes` in place of the list under the heading."""
+    fixes = discovery.fixes()
+    listed = changes.to_working_stacks(fixes, lambda name: f"[{name}](fixes/{name}.md)")
+    return re.sub(r"(## Exceptions\n\n(?:.+\n)+\n)(?:[- ] .*\n)*", lambda match: match[1] + listed, design)
+
+
 def main():
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--check", action="store_true")
@@ -41,6 +50,8 @@ def main():
     wanted = {args.directory / "docs/heat_fixes.conf.sample": sample_config()}
     for page in [*args.directory.glob("*.md"), *args.directory.glob("docs/**/*.md")]:
         wanted[page] = without_dead_entries(page)
+    design = args.directory / "docs/design.md"
+    wanted[design] = with_exceptions(wanted[design])
     stale = [path for path, text in wanted.items() if path.read_text() != text]
     if args.check and stale:
         sys.exit(f"Out of date: {', '.join(path.name for path in stale)}. Run tools/sync_docs.py.")

@@ -1,16 +1,21 @@
 # SPDX-License-Identifier: Apache-2.0
 """heat-fixes disable"""
 
-import argparse
-import sys
+from __future__ import annotations
 
-from heat_fixes.cli import heat_conf, loader_file
+import argparse
+import collections
+import sys
+from typing import Any
+
+from heat_fixes import opts
+from heat_fixes.cli import findings, heat_conf, heat_database, loader_file
 from heat_fixes.cli.errors import CommandError
-from heat_fixes.patching import discovery, judgement
 
 
 def run(args: argparse.Namespace) -> int:
-    found = loader_file.present(heat_conf.load(args).plugin_dirs)
+    conf = heat_conf.load(args)
+    found = loader_file.present(conf.plugin_dirs)
     copies = [path for path in found if loader_file.is_copy(path)]
     for path in copies:
         try:
@@ -25,20 +30,37 @@ def run(args: argparse.Namespace) -> int:
                 " or remove the distribution's package."
             )
     if copies:
-        _warn_of_dependents()
+        _report_dependents(conf)
     else:
         print("Not enabled: no directory of plugin_dirs has the loader file.")
     return 0
 
 
-def _warn_of_dependents() -> None:
-    names = []
-    for name, fix in discovery.fixes().items():
-        if fix.can_be_depended_on and judgement.may_be_needed(fix):
-            names.append(name)
-    if names:
-        print(
-            f"Warning: stacks may depend on {', '.join(names)}."
-            " Run `heat-fixes scan` before the restart, to see which do and what to change in them.",
-            file=sys.stderr,
-        )
+def _report_dependents(conf: Any) -> None:
+    try:
+        counts, unreadable = _count_dependents(conf)
+    except (CommandError, ValueError) as error:
+        _warn(f"the stacks were not looked at, and some may depend on a fix: {' '.join(str(error).split())}")
+        return
+    if unreadable:
+        _warn(f"{unreadable} stacks could not be read, and may depend on a fix.")
+    if counts:
+        listed = ", ".join(f"{count} on {fix}" for fix, count in sorted(counts.items()))
+        _warn(f"resources depend on fixes: {listed}.")
+    if not (counts or unreadable):
+        print("No stack in Heat's database depends on a fix.")
+
+
+def _count_dependents(conf: Any) -> tuple[dict[str, int], int]:
+    heat_conf.check_values(conf)
+    with heat_database.reading(conf):
+        heat_conf.require_plugins()
+        found, unreadable = findings.search(None, None)
+    opts.register()
+    resources = {(each.fix, each.stack_id, each.resource) for each in found if each.depends}
+    return collections.Counter(fix for fix, *_ in resources if opts.is_on(fix)), len(unreadable)
+
+
+def _warn(text: str) -> None:
+    way_out = "Restart no engine yet. Run `heat-fixes enable`, then `heat-fixes scan`, which says what to change first."
+    print(f"Warning: {text} {way_out}", file=sys.stderr)

@@ -12,7 +12,13 @@ from heat_fixes.cli.plugin_dir import PLUGIN_DIR
 
 
 def run(args: argparse.Namespace) -> int:
-    plugin_dirs = [directory for directory in heat_conf.load(args).plugin_dirs if directory]
+    conf = heat_conf.load(args)
+    plugin_dirs = [directory for directory in conf.plugin_dirs if directory]
+    if not heat_conf.is_found(conf):
+        print(
+            f"Assuming that the engines use Heat's default plugin_dirs: {','.join(plugin_dirs)}. If their heat.conf"
+            " sets that option, they will not load heat-fixes from there."
+        )
     for path in loader_file.present(plugin_dirs)[:1]:
         if not loader_file.is_loader(path):
             raise CommandError(f"{path} is not the loader of heat-fixes, and would hide it. Rename that file.")
@@ -26,6 +32,11 @@ def run(args: argparse.Namespace) -> int:
     # A relative directory depends on where the engine starts. Of those to create, /usr/local is the operator's.
     usable = [Path(directory) for directory in plugin_dirs if os.path.isabs(directory)]
     for directory in sorted(usable, key=lambda each: (not os.path.isdir(each), each.parts[1:3] != ("usr", "local"))):
+        if not loader_file.can_write(directory):
+            continue
+        if args.dry_run:
+            print(f"Would write {directory / loader_file.NAME}. Nothing was changed.")
+            return 0
         with contextlib.suppress(OSError):
             print(f"Wrote {loader_file.write(directory)}. {loader_file.RESTART}")
             return 0

@@ -5,11 +5,17 @@ from __future__ import annotations
 
 import functools
 import shlex
+import sys
+import time
 from typing import Any, Iterator, NamedTuple, Sequence
 
 from heat_fixes import Case, Findings, Repair, loader
+from heat_fixes.cli import heat_database
+from heat_fixes.heatlib import stored_stacks
 from heat_fixes.heatlib.stored_stacks import StoredStack
 from heat_fixes.patching import discovery, judgement
+
+PROGRESS_SECONDS = 3
 
 
 class Finding(NamedTuple):
@@ -20,9 +26,30 @@ class Finding(NamedTuple):
     finding: str
     fix: str
     advice: str
+    before_removal: str | None
+    depends: bool  # the resource would be harmed, or its stack stuck, without the fix
     physical_id: str | None = None  # these three are for a finding that has a repair
     lost: tuple[str, ...] = ()
     command: str | None = None
+
+
+def search(project: str | None, stack: str | None) -> tuple[list[Finding], list[str]]:
+    """Return the findings, and the IDs of the top stacks that could not be read."""
+    found = [each for each in outside_stacks() if project in (None, each.project)] if stack is None else []
+    unreadable = []
+    total, reported = stored_stacks.count(project, stack), time.monotonic()
+    for done, tree in enumerate(stored_stacks.trees(project, stack, data_keys()), 1):
+        try:
+            found += list(in_tree(tree))
+        except heat_database.ERRORS:
+            raise
+        except Exception as error:  # its message may quote a property
+            unreadable.append(tree[0].row.id)
+            print(f"Cannot read stack {tree[0].row.id}: {type(error).__name__}", file=sys.stderr)
+        if time.monotonic() - reported > PROGRESS_SECONDS:
+            print(f"Scanned {done} of {total} stacks", file=sys.stderr)
+            reported = time.monotonic()
+    return found, unreadable
 
 
 def data_keys() -> list[str]:
@@ -36,7 +63,7 @@ def outside_stacks() -> list[Finding]:
         if fix.findings:
             for project, thing, case_name in fix.findings.find_outside_stacks():
                 case = fix.findings.cases[case_name]
-                found.append(Finding(project, "", "", thing, case.kind, name, _advice(name, case)))
+                found.append(Finding(project, "", "", thing, *_fields_of_case(name, case)))
     return sorted(found)
 
 
@@ -54,7 +81,11 @@ def _in_stack(stack: StoredStack) -> Iterator[tuple[Any, ...]]:
     for fix, findings in _of_needed_fixes().items():
         for name, case_name, *repairs in findings.find(stack):
             case = findings.cases[case_name]
-            yield (name, case.kind, fix, _advice(fix, case), *_fields_of(*repairs))
+            yield (name, *_fields_of_case(fix, case), *_fields_of(*repairs))
+
+
+def _fields_of_case(fix: str, case: Case) -> tuple[Any, ...]:
+    return case.kind, fix, _advice(fix, case), case.before_removal, case.depends
 
 
 def _fields_of(repair: Repair | None = None) -> tuple[Any, ...]:

@@ -14,6 +14,7 @@ from heat.common import config  # noqa: F401 (registers Heat's options)
 from oslo_config import cfg
 
 from heat_fixes.cli.errors import CommandError
+from heat_fixes.cli.plugin_dir import PLUGIN_DIR
 
 
 def load_plugins() -> None:
@@ -22,6 +23,22 @@ def load_plugins() -> None:
 
     with contextlib.redirect_stdout(sys.stderr):  # a plugin may print
         resources.initialise()
+
+
+def require_plugins() -> None:
+    try:
+        load_plugins()
+    except Exception as error:
+        raise CommandError(f"a plugin in plugin_dirs raises {error!r}. Repair or remove that plugin.") from None
+
+
+def assume_enabled(conf: Any) -> None:
+    """Have `load_plugins` load the package, to say what `enable` would bring."""
+    conf.set_override("plugin_dirs", [*conf.plugin_dirs, str(PLUGIN_DIR)])
+
+
+def is_found(conf: Any) -> bool:
+    return bool(conf.config_file or conf.config_dirs)
 
 
 def load(args: argparse.Namespace) -> Any:
@@ -38,7 +55,7 @@ def load(args: argparse.Namespace) -> Any:
         cfg.CONF.plugin_dirs  # noqa: B018 (values are parsed when first read)
     except (cfg.Error, ValueError) as error:
         raise _unreadable(str(error)) from None
-    if not (cfg.CONF.config_file or cfg.CONF.config_dirs):
+    if not is_found(cfg.CONF):
         print("No heat.conf was found, so Heat's defaults apply. To name one, use --config-file.", file=sys.stderr)
     return cfg.CONF
 

@@ -31,6 +31,11 @@ def is_loader(path: Path) -> bool:
     return b"from heat_fixes import loader" in _read(path)
 
 
+def can_write(directory: Path) -> bool:
+    nearest = next(each for each in (directory, *directory.parents) if os.path.lexists(each))
+    return os.path.isdir(nearest) and os.access(nearest, os.W_OK | os.X_OK)
+
+
 def write(directory: Path) -> Path:
     """Write a copy that the engine's user can read, whatever the umask, and that is never seen half written."""
     for missing in [each for each in (*reversed(directory.parents), directory) if not each.exists()]:

@@ -10,7 +10,7 @@ import sys
 import warnings
 from typing import Sequence
 
-from heat_fixes import __version__
+from heat_fixes import version
 from heat_fixes.cli.errors import CommandError
 
 # For each command: its help, and its exit code when it cannot do its work.
@@ -19,11 +19,13 @@ COMMANDS = {
     "enable": ("put the loader file into a directory of plugin_dirs", 2),
     "disable": ("remove the loader file that enable wrote", 2),
     "status": ("say what an engine started with this configuration would load", 255),
+    "engines": ("ask each live engine which version and which fixes it has", 2),
+    "changes": ("print for tenants, as Markdown, how stacks behave otherwise than on stock Heat", 2),
     "verify": ("prove each fix on a running cloud", 2),
     "plugin-dir": ("print the directory for plugin_dirs", 2),
 }
-READ_HEAT_CONF = ("scan", "enable", "disable", "status")
-LOAD_PLUGINS = ("scan", "status")
+READ_HEAT_CONF = ("scan", "enable", "disable", "status", "engines", "changes")
+ACT_AS_AN_ENGINE = ("scan", "disable", "status", "engines", "changes")
 FINDINGS = ("damaged", "exposed", "differs")
 
 
@@ -34,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.disable()
     sys.dont_write_bytecode = True  # loading the plugins must leave nothing in their directories
     try:
-        if args.command in LOAD_PLUGINS:
+        if args.command in ACT_AS_AN_ENGINE:
             # First, as in an engine: it selects threads or eventlet, and other parts of Heat would preempt that.
             importlib.import_module("heat.cmd.engine")
         # On demand: plugin-dir has no need of Heat, nor verify of a database driver.
@@ -51,14 +53,17 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="heat-fixes", description="Repair OpenStack Heat in place.")
-    parser.add_argument("--version", action="version", version=f"heat-fixes {__version__}")
+    parser.add_argument("--version", action="version", version=f"heat-fixes {version.installed()}")
     _add_config_options(parser, "config_before")
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     commands = {name: subparsers.add_parser(name, help=text, description=text) for name, (text, _) in COMMANDS.items()}
     for name in READ_HEAT_CONF:
         _add_config_options(commands[name], "config_after")
-    for name in ("scan", "status", "verify"):
-        commands[name].add_argument("--json", action="store_true", help="print JSON in place of a table")
+    status_formats = commands["status"].add_mutually_exclusive_group()
+    for each in (commands["scan"], status_formats, commands["engines"], commands["verify"]):
+        each.add_argument("--json", action="store_true", help="print JSON in place of a table")
+    status_formats.add_argument("--pin", action="store_true", help="print the line that pins the active fixes")
+    commands["enable"].add_argument("--dry-run", action="store_true", help="say where it would write, and do not")
     commands["status"].add_argument(
         "--details", action="store_true", help="give each fix a row, with what it overrides"
     )

@@ -12,6 +12,11 @@ from typing import Sequence
 from heat_fixes import fix_log, loader
 from heat_fixes.cli.findings import Finding
 
+ORDER_OF_REMOVAL = (
+    "To remove heat-fixes, make those changes while every engine still has it, and scan again. Only then disable it"
+    " and restart the engines: an alarm can update a group at any moment."
+)
+
 
 def print_json(found: Sequence[Finding], unreadable: Sequence[str]) -> None:
     findings = [each._asdict() for each in found]
@@ -23,11 +28,11 @@ def print_table(found: Sequence[Finding], unreadable: Sequence[str], kinds: Sequ
         print(_nothing(unreadable, kinds))
         return
     print(f"heat-fixes is {'enabled' if loader.verdicts else 'not enabled'} in this configuration.\n")
-    counts: dict[tuple[str, ...], int] = collections.Counter()
+    counts: dict[tuple[str, str, str, str | None], int] = collections.Counter()
     for project, rows in itertools.groupby(found, lambda finding: finding.project):
         print(f"Project {project}\n  {'Stack':<24} {'ID':<36}  {'Finding':<11} Resource")
         for row in rows:
-            case = (row.finding, row.fix, row.advice)
+            case = (row.finding, row.fix, row.advice, row.before_removal)
             counts[case] += 1
             label = f"{row.finding} [{list(counts).index(case) + 1}]"
             print(f"  {row.stack_name:<24} {row.stack_id:<36}  {label:<11} {fix_log.one_line(row.resource)}")
@@ -35,8 +40,12 @@ def print_table(found: Sequence[Finding], unreadable: Sequence[str], kinds: Sequ
                 print(f"    {row.physical_id} lost {', '.join(row.lost)}. To give that back at once:")
                 print(f"    {row.command}")
         print()
-    for number, ((finding, fix, advice), count) in enumerate(counts.items(), 1):
+    for number, ((finding, fix, advice, before_removal), count) in enumerate(counts.items(), 1):
         print(textwrap.fill(f"[{number}] {count} {finding} ({fix}). {advice}", 100, subsequent_indent="    "))
+        if before_removal:
+            print(textwrap.indent(textwrap.fill(f"Before removal: {before_removal}", 96), "    "))
+    if loader.verdicts:
+        print("\n" + textwrap.fill(ORDER_OF_REMOVAL, 100))
 
 
 def _nothing(unreadable: Sequence[str], kinds: Sequence[str] | None) -> str:

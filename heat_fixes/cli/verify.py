@@ -47,6 +47,8 @@ def run(args: argparse.Namespace) -> int:
     for outcome in outcomes:
         for stack in outcome.left_behind:
             _progress(f"Could not delete the stack {stack}. Delete it with `openstack stack delete`.")
+        for stack in outcome.being_deleted:
+            _progress(f"Heat is still deleting the stack {stack}.")
     if interrupted:
         return 130
 
@@ -58,7 +60,9 @@ def run(args: argparse.Namespace) -> int:
     if results[runner.FAILS]:
         return 1
     if results[runner.UNPROVEN]:
-        _progress("An unproven probe found no fault, and cannot tell whether its fix is loaded. The engine's log can.")
+        _progress(
+            "An unproven probe found no fault, and cannot tell whether its fix is loaded. `heat-fixes engines` can."
+        )
     if not results[runner.HOLDS] and not results[runner.UNPROVEN]:
         raise CommandError("no probe could run; each one's reason is above")
     if results[runner.ERROR]:
@@ -95,7 +99,7 @@ def _choose(only: list[str], also: list[str], skip: list[str]) -> tuple[list[tup
 
 
 def _progress(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+    print(text + "\n", end="", file=sys.stderr, flush=True)  # in one write, since each probe has a thread
 
 
 def _table(outcomes: list[runner.Outcome]) -> str:

@@ -10,6 +10,10 @@ class ProbeSkipped(Exception):
     """The probe cannot run here. The message says why."""
 
 
+class StillDeleting(Exception):
+    """The wait for a stack's deletion has ended, and Heat goes on with it."""
+
+
 def expect(condition: object, otherwise: str) -> None:
     if not condition:
         raise ProbeFailed(otherwise)

@@ -22,6 +22,7 @@ HOLDS, UNPROVEN, FAILS, SKIPPED, ERROR = "holds", "unproven", "fails", "skipped"
 CLOUD_ERRORS = (keystone_errors.ClientException, sdk_errors.SDKException)
 AT_ONCE = 3  # keeps within the default quota of networks and routers
 CLEAN_UP_SECONDS = 60
+SILENT_SECONDS = 20  # the longest time without a line of progress
 
 
 @dataclasses.dataclass
@@ -31,6 +32,7 @@ class Outcome:
     result: str
     detail: str
     left_behind: list[str] = dataclasses.field(default_factory=list)
+    being_deleted: list[str] = dataclasses.field(default_factory=list)
 
 
 class Interrupted(Exception):
@@ -48,7 +50,8 @@ def run_one(fix: str, probe: Probe, sandbox: Sandbox) -> Outcome:
         result, detail = _verdict_on_failure(failure, probe)
     except Exception as error:  # the cloud went away, or another package's probe is broken
         result, detail = ERROR, f"{type(error).__name__}: {error}"
-    return Outcome(fix, probe.name, result, " ".join(detail.split()), sandbox.clean_up())
+    left_behind = sandbox.clean_up()
+    return Outcome(fix, probe.name, result, " ".join(detail.split()), left_behind, sandbox.being_deleted)
 
 
 def _verdict_on_success(seen: str, probe: Probe) -> tuple[str, str]:
@@ -93,7 +96,11 @@ def run(
         stopped.set()
 
     def run_in_time(fix: str, probe: Probe, sandbox: Sandbox) -> Outcome:
-        outcome = Outcome(fix, probe.name, SKIPPED, INTERRUPTED) if stopped.is_set() else run_one(fix, probe, sandbox)
+        if stopped.is_set():
+            outcome = Outcome(fix, probe.name, SKIPPED, INTERRUPTED)
+        else:
+            progress(f"Started {fix}: {probe.name}")
+            outcome = run_one(fix, probe, sandbox)
         if (outcome.result, outcome.detail) == (SKIPPED, INTERRUPTED) and not signalled.is_set():
             outcome.result, outcome.detail = ERROR, "the time that --timeout gives is up"
         return outcome
@@ -106,13 +113,24 @@ def run(
             undo.callback(_after(timeout + CLEAN_UP_SECONDS, abandoned).cancel)
         with futures.ThreadPoolExecutor(AT_ONCE) as pool:
             jobs = [pool.submit(run_in_time, *pair, sandbox) for pair, sandbox in zip(probes, sandboxes)]
-            for done, job in enumerate(futures.as_completed(jobs), 1):
-                outcome = job.result()
-                progress(f"[{done}/{len(jobs)}] {outcome.fix}: {outcome.probe}: {outcome.result}")
+            _follow({job: f"{fix}: {probe.name}" for job, (fix, probe) in zip(jobs, probes)}, progress)
     outcomes = [job.result() for job in jobs]
     if signalled.is_set():
         raise Interrupted(outcomes)
     return outcomes
+
+
+def _follow(labels: Mapping[futures.Future[Outcome], str], progress: Callable[[str], None]) -> None:
+    left = set(labels)
+    while left:
+        done, _ = futures.wait(left, SILENT_SECONDS, futures.FIRST_COMPLETED)
+        for job in done:
+            left.remove(job)
+            count = f"[{len(labels) - len(left)}/{len(labels)}]"
+            progress(f"{count} {labels[job]}: {job.result().result}; {len(left)} left")
+        if not done:
+            running = "; ".join(label for job, label in labels.items() if job.running())
+            progress(f"Still running {running}; {len(left)} left")
 
 
 def _after(seconds: float, event: threading.Event) -> threading.Timer:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Callable, Mapping
 from keystoneauth1 import identity, session as sessions
 from openstack.config import cloud_region
 
-from heat_fixes.probes.errors import ProbeFailed, ProbeSkipped, expect
+from heat_fixes.probes.errors import ProbeFailed, ProbeSkipped, StillDeleting, expect
 
 if TYPE_CHECKING:
     from keystoneauth1.access import AccessInfo
@@ -64,6 +64,7 @@ class Sandbox:
         self.interrupted = threading.Event()
         self.abandoned = threading.Event()  # ends the wait for a deletion too
         self.stacks: list[Stack] = []
+        self.being_deleted: list[str] = []  # the names of the stacks for whose deletion `clean_up` could not wait
         self._connections = {"colleague": colleague, "stranger": stranger}
         self._others: dict[str, Sandbox] = {}
 
@@ -179,14 +180,17 @@ class Sandbox:
             raise
 
     def clean_up(self) -> list[str]:
-        """Delete the stacks, newest first, and describe those that remain."""
+        """Delete the stacks, newest first, and describe those that could not be deleted."""
         remaining = []
         for other in self._others.values():
             remaining += other.clean_up()
+            self.being_deleted += other.being_deleted
         while self.stacks:
             stack = self.stacks.pop()
             try:
                 stack.delete()
+            except StillDeleting:
+                self.being_deleted.append(stack.name)
             except Exception as error:
                 remaining.append(f"{stack.name} ({error})")
         return remaining
@@ -258,12 +262,17 @@ class Stack:
                 return
             raise
         self.path = f"/stacks/{self.name}/{stack['id']}"
-        if stack["stack_status"] != "DELETE_COMPLETE":
+        if stack["stack_status"] == "DELETE_COMPLETE":
+            return
+        if stack["stack_status"] != "DELETE_IN_PROGRESS":
             self.sandbox.heat("DELETE", self.path)
-            if stack["stack_status"] == "DELETE_FAILED":
-                time.sleep(4 * POLL_SECONDS)  # the old status stays until an engine has begun
+        if stack["stack_status"] == "DELETE_FAILED":
+            time.sleep(4 * POLL_SECONDS)  # the old status stays until an engine has begun
+        try:
             stack = self._wait(lambda status: status in ("DELETE_COMPLETE", "DELETE_FAILED"), self.sandbox.abandoned)
-            expect(stack["stack_status"] == "DELETE_COMPLETE", stack["stack_status_reason"])
+        except ProbeSkipped:
+            raise StillDeleting(self.name) from None
+        expect(stack["stack_status"] == "DELETE_COMPLETE", stack["stack_status_reason"])
 
     def _wait(self, done: Callable[[str], bool], interrupted: threading.Event) -> Any:
         deadline = time.monotonic() + TIMEOUT_MINUTES * 60

@@ -1,9 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
 """Install outside the checkout, in each way that the README offers, and run an engine from there."""
 
-import importlib.metadata
+import re
 import subprocess
-import sys
 import tarfile
 import zipfile
 
@@ -12,20 +11,17 @@ import pytest
 from heat_fixes.patching import discovery
 from heat_fixes.probes import Sandbox
 from tests import commands
-from tests.cloud.heat import running_heat
+from tests.cloud.heat import plugin_dir, running_heat
 from tests.cloud.install import uv
+from tests.functional import installs
+from tests.unit.site import START_ENGINE
 
 pytestmark = [pytest.mark.slow, pytest.mark.convergence]
 
 
 @pytest.fixture(scope="module")
 def sources(tmp_path_factory):
-    """What is committed, as a wheel, an sdist and a git URL."""
-    directory = tmp_path_factory.mktemp("sources")
-    subprocess.check_call(["git", "clone", "--quiet", commands.REPOSITORY, directory / "clone"])
-    uv("build", directory / "clone", "--out-dir", directory)
-    (wheel,), (sdist,) = directory.glob("*.whl"), directory.glob("*.tar.gz")
-    return {"wheel": wheel, "sdist": sdist, "git": f"git+file://{directory}/clone"}
+    return installs.build(tmp_path_factory.mktemp("sources"))
 
 
 def test_the_wheel_has_only_the_package_and_the_sdist_what_packagers_need(sources):
@@ -43,8 +39,7 @@ def test_install_enable_verify_and_uninstall(cloud, own_heat, sources, tmp_path,
             subprocess.check_output(["uv", "--quiet", "pip", "freeze", "--python", venv], text=True).splitlines()
         )
 
-    uv("venv", "--python", sys.executable, venv)
-    uv("pip", "install", "--python", venv, f"openstack-heat=={importlib.metadata.version('openstack-heat')}", "PyMySQL")
+    installs.stock_heat_in(venv)
     before = packages()
     uv("pip", "install", "--python", venv, sources[source])
     assert len(packages() ^ before) == 1
@@ -61,3 +56,29 @@ def test_install_enable_verify_and_uninstall(cloud, own_heat, sources, tmp_path,
     with running_heat(cloud, settings, prefix=venv) as heat:
         assert "heat-fixes is not loaded" in heat.log()
         assert Sandbox(heat.connect("demo")).heat("GET", "/stacks") == {"stacks": []}
+
+
+def test_the_documented_upgrade_gets_another_commit_of_the_same_version(tmp_path):
+    def git(*words):
+        identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+        return subprocess.check_output(["git", "-C", tmp_path / "clone", *identity, *words], text=True).strip()
+
+    def version():
+        return commands.run(venv / "bin/heat-fixes", "--version", cwd=tmp_path).stdout
+
+    venv, url = tmp_path / "venv", installs.build(tmp_path)["git"]
+    installs.stock_heat_in(venv)
+    uv("pip", "install", "--python", venv, "pip")
+    subprocess.check_call([venv / "bin/pip", "install", "--quiet", url])
+    assert git("rev-parse", "HEAD")[:12] in version()
+    git("commit", "--allow-empty", "--message", "Later")
+    page = (commands.REPOSITORY / "docs/upgrading.md").read_text()
+    words = re.search(r"^    pip (install .*) URL$", page, re.MULTILINE)[1].split()
+    subprocess.check_call([venv / "bin/pip", *words, "--quiet", url])
+    assert git("rev-parse", "HEAD")[:12] in version()
+
+    (tmp_path / "heat.conf").write_text(f"[DEFAULT]\nplugin_dirs = {plugin_dir(venv)}\n")
+    engine = commands.run(
+        venv / "bin/python", "-c", START_ENGINE, "--config-file", tmp_path / "heat.conf", cwd=tmp_path
+    )
+    assert f"{version().strip()} is loading" in engine.stdout

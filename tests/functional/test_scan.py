@@ -54,7 +54,8 @@ def test_order_filters_and_exit_code(own_heat, networks, tmp_path):
 
     assert listed() == listed("--project", sandbox.access.project_id) == [damaged.name, exposed.name]
     assert listed("--finding", "exposed") == listed("--stack", exposed.name) == [exposed.name]
-    assert listed("--stack", damaged.show()["id"]) == [damaged.name] and listed("--project", "' OR 1=1") == []
+    assert listed("--stack", damaged.show()["id"]) == [damaged.name]
+    assert scan("--project", "' OR 1=1").returncode == 2
     assert [scan(*options).returncode for options in ([], ["--exit-code"], ["--stack", "nobody"])] == [0, 1, 2]
 
     without, enabled = scan().stdout, scan(more=f"plugin_dirs = {plugin_dir()}").stdout

@@ -35,13 +35,13 @@ def test_enable_status_disable(site):
         site.run("enable").returncode == 0 and (site.plugins / "heat_fixes_loader.py").stat().st_ino == written.st_ino
     )
     code, checks = site.status()
-    assert code == 0 and "Only `heat-fixes verify`" in checks["loader"][1]
+    assert code == 0 and "`heat-fixes engines` speaks" in checks["loader"][1]
     assert set(checks) == {"loader", "shout", "sentry", *discovery.installed()}
 
     first, second = site.run("disable"), site.run("disable")
     assert (first.returncode, second.returncode, second.stderr) == (0, 0, "")
     warning = commands.error_line(first)
-    assert "stacks may depend on" in warning and "shout" in warning and "sentry" not in warning
+    assert "the stacks were not looked at" in warning and "[database] connection" in warning
     assert list(site.plugins.iterdir()) == [neighbour] and site.config.read_bytes() == config
 
 
@@ -161,7 +161,14 @@ def test_status_says_when_another_plugin_would_stop_the_engine(site):
 
 @pytest.mark.parametrize(
     "command, code, content",
-    [("status", 255, None), ("enable", 2, b"no section"), ("scan", 2, b"[DEFAULT]\nhost = \xff"), ("disable", 2, None)],
+    [
+        ("status", 255, None),
+        ("engines", 2, None),
+        ("changes", 2, None),
+        ("enable", 2, b"no section"),
+        ("scan", 2, b"[DEFAULT]\nhost = \xff"),
+        ("disable", 2, None),
+    ],
 )
 def test_an_unreadable_file_gets_one_line(site, command, code, content):
     site.config.write_bytes(content) if content else site.config.unlink()

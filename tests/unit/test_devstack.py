@@ -37,6 +37,13 @@ def test_it_appends_to_plugin_dirs_once(site, line, kept):
     assert site.config.read_text() == first
 
 
+def test_only_may_leave_a_security_fix_off(site):
+    site.configure(enabled=False)
+    result = run_phases(site.config, *STACK, PYTHONPATH=site.path, HEAT_FIXES_ONLY="shout")
+    assert result.returncode == 0 and "security bug" in " ".join(result.stdout.replace("|", "").split())
+    assert "only = shout" in site.config.read_text()
+
+
 def test_the_default_list_is_heats(registry):
     from oslo_config import cfg
 
@@ -49,6 +56,7 @@ def test_the_default_list_is_heats(registry):
         ("stack post-config", {"DEVSTACK_PLUGINS": ",heat-fixes,octavia,heat"}, "after 'enable_plugin heat'"),
         ("stack post-config", {**SWITCHES, "HEAT_FIXES_SHOUT": "perhaps"}, "would not load"),
         ("stack post-config", {**SWITCHES, "HEAT_FIXES_SHOOT": "True"}, "HEAT_FIXES_SHOOT names no switch"),
+        ("stack post-config", {**SWITCHES, "HEAT_FIXES_ONLY": "shoot"}, "would not load"),
         ("stack post-config", {"HEAT_FIX_SHOUT": "True"}, "HEAT_FIX_SHOUT is ignored"),
         ("stack extra", {}, "plugin_dirs was overwritten"),
     ],

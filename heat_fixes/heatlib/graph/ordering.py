@@ -75,7 +75,7 @@ def add_prerequisites(
                 if _is_worth_logging(stack, member, stack[name]):
                     added.append(name)
         if added:
-            log.changed(member, "waits for " + ", ".join(added))
+            log.noted(member, "waits for " + ", ".join(added))
 
 
 def _is_worth_logging(stack: Stack, *ends: Resource) -> bool:

@@ -48,14 +48,14 @@ def restore(
         set_fixed_ips(log, owner, live["id"], live["fixed_ips"] + missing.fixed_ips)
     if missing.server:
         attachments.attach(owner, str(server_id), live["id"])
-        log.changed(owner, f"port {live['id']} is attached again")
+        log.changed(owner, f"has port {live['id']} attached again")
     _restore_the_rest(owner, saved, live["id"])
     return live
 
 
 def set_fixed_ips(log: FixLog, owner: Resource, port_id: str, fixed_ips: port_addresses.FixedIPs) -> None:
     owner.client("neutron").update_port(port_id, {"port": {"fixed_ips": fixed_ips}})
-    log.changed(owner, f"port {port_id} has its addresses again")
+    log.changed(owner, f"has the addresses of port {port_id} back")
 
 
 def create_again(resource: Resource, saved: SavedPort, may_differ: bool = False) -> Any:

@@ -297,7 +297,7 @@ def test_a_hidden_name_stays_out_of_the_log(heat, sandbox, name):
     template["parameters"]["name"]["hidden"] = True
     stack = sandbox.create(template)
     ours = [line for line in heat.log().splitlines() if " heat_fixes " in line and stack.name in line]
-    assert any("resource port: resolved the name in network" in line for line in ours)
+    assert any("resource port: takes what its own stack has made for the name in network" in line for line in ours)
     assert not any(name in line for line in ours)
 
 

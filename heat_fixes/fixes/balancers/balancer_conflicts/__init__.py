@@ -133,4 +133,8 @@ FIX = Fix(
     },
     needed=_takes_each_conflict_for_busy,
     runs_before=["true_balancers"],
+    changes=[
+        "A duplicate in a load balancer, or a balancer in `ERROR`, fails an update at once, which does not wait"
+        " for somebody to mend it.",
+    ],
 )

@@ -68,7 +68,8 @@ class ClearsItsPersistence(AsksOctavia):
             super()._resource_update(prop_diff)
             return
         self.client().pool_set(self.resource_id, json={"pool": prop_diff})
-        LOG.changed(self, "sends its session_persistence whole")
+        if prop_diff[self.SESSION_PERSISTENCE] is None:
+            LOG.changed(self, "has its session_persistence cleared")
 
 
 def is_same(key: str, wanted: str, live: Mapping[str, Any]) -> bool:
@@ -103,4 +104,10 @@ FIX = Fix(
         "octaviaclient.api.v2.octavia:OctaviaAPI.pool_set",
     ],
     needed=lambda: not hasattr(stock.classes()["OS::Octavia::PoolMember"], "handle_check"),
+    changes=[
+        "`stack check` looks at load balancers and their children, and the next update replaces those that are"
+        " gone or in `ERROR`.",
+        "One whose update has failed is repaired, and not replaced.",
+        "A pool's `session_persistence` is cleared when the template drops it.",
+    ],
 )

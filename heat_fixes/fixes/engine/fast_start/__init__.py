@@ -151,4 +151,7 @@ FIX = Fix(
     convergence_only=True,
     options=[LIMIT],
     runs_before=["network_order", "same_stack_names"],
+    changes=[
+        "Resources that wait for nothing start closer together.",
+    ],
 )

@@ -87,4 +87,7 @@ FIX = Fix(
     needed=_takes_any_config,
     security=True,
     findings=scan.FINDINGS,
+    changes=[
+        "A software deployment cannot use another project's config.",
+    ],
 )

@@ -12,8 +12,9 @@ from heat_fixes.heatlib import compat, database
 
 FOREIGN = Case(
     "exposed",
-    "This deployment uses a software config of another project. Unless an admin made it, delete it, and change the"
-    " secrets in that config.",
+    "This deployment uses a software config of another project. Unless an admin made it, delete it, and change"
+    " the secrets in that config.",
+    before_removal="Upgrade Heat to a release that has the fix, or anybody can make another such deployment.",
 )
 
 

@@ -22,7 +22,7 @@ from heat.rpc import api as rpc_api
 
 from heat_fixes import Fix, FixLog, Origin, runs
 from heat_fixes.fixes.engine.true_dry_run import read_only
-from heat_fixes.fixes.engine.true_dry_run.forecast import DryRun, Forecast, SureRefusal
+from heat_fixes.fixes.engine.true_dry_run.forecast import ACTIONS, DryRun, Forecast, SureRefusal
 from heat_fixes.heatlib.classes import RequestContext, Stack
 
 if TYPE_CHECKING:
@@ -111,10 +111,10 @@ def _forecast(current: Stack, updated: Stack) -> Listing:
     _remember_lookups(current.context)
     with contextlib.ExitStack() as undo:
         request.forecast = Forecast(DryRun(request.show_nested, undo), current, updated).run()
-    actions = request.forecast.actions
-    counts = [f"{len(names)} {action}" for action, names in actions.items()]
-    LOG.changed(current, "forecast " + ", ".join(counts))
-    return actions
+    stacks = [request.forecast, *request.forecast.descendants()]
+    counts = [f"{sum(len(each.actions[action]) for each in stacks)} {action}" for action in ACTIONS]
+    LOG.noted(current, f"forecast {', '.join(counts)}, in {len(stacks)} stacks")
+    return request.forecast.actions
 
 
 def _remember_lookups(context: RequestContext) -> None:
@@ -140,5 +140,8 @@ FIX = Fix(
         "heat.engine.update:StackUpdate.existing_stack",
         "heat.engine.update:StackUpdate.new_stack",
         "heat.rpc.api:PARAM_SHOW_NESTED",
+    ],
+    changes=[
+        "A dry run lists other resources than it did, and takes longer for a large group.",
     ],
 )

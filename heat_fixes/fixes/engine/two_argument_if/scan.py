@@ -10,8 +10,9 @@ from heat_fixes.heatlib.stored_stacks import StoredStack
 
 NO_ELSE = Case(
     "differs",
-    "It has an `if` with two arguments. While that is false, stock Heat cannot update the stack. Give it a third.",
+    "It has an `if` with two arguments. While that is false, stock Heat cannot update the stack.",
     depends=True,
+    before_removal="Give the `if` a third argument, and update the stack.",
 )
 
 

@@ -66,4 +66,7 @@ FIX = Fix(
     },
     needed=_starts_as_rolled_back,
     convergence_only=True,
+    changes=[
+        "A rollback creates again what the failed update had deleted, and fails if it cannot.",
+    ],
 )

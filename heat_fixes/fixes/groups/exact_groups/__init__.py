@@ -115,4 +115,8 @@ FIX = Fix(
         "heat.engine.resources.openstack.heat.resource_group:ResourceGroup._current_skiplist",
     ],
     needed=_shows_no_members,
+    changes=[
+        "A scaling group loses all of its members when its desired capacity changes to 0.",
+        "A member that was removed by its ID is not made again while that ID is in `removal_policies`.",
+    ],
 )

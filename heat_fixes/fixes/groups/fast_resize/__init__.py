@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""When an update only resizes a group, the members that stay are left alone. This wraps a method in Heat's core.
+"""When an update only resizes a group, the members that stay are left alone.
 
 Symptom: adding one member to a group takes a second, and several API calls, for each member that it has.
 Cause: every member's nested stack is updated, and the engine sleeps after it starts on each.
@@ -248,4 +248,8 @@ FIX = Fix(
     convergence_only=True,
     # They order only the members that are left in the update.
     runs_before=["network_order", "same_stack_names"],
+    changes=[
+        "A resize does not update the members of a group that stay, so it repairs nothing in them and gives them"
+        " no events.",
+    ],
 )

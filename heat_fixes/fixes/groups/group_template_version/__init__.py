@@ -70,7 +70,7 @@ def _relabelled(group: Resource, nested: Template) -> Template:
             LOG.declined(group, f"its members' data would be parsed differently under {version}")
         return nested
     if runs.is_real(group.stack) and _present_label(group) != version:
-        LOG.changed(group, f"its nested stack is labelled {version}")
+        LOG.changed(group, f"has its nested stack labelled {version}")
     return Template({**nested.t, key: version}, files=nested.files, env=nested.env)
 
 
@@ -92,4 +92,7 @@ FIX = Fix(
     requires=["heat.engine.hot.template:HOTemplate20150430.functions"],
     needed=_label_ignores_the_parent,
     convergence_only=True,
+    changes=[
+        "A group's nested stack is labelled with its parent's template version.",
+    ],
 )

@@ -121,4 +121,11 @@ FIX = Fix(
     findings=scan.FINDINGS,
     # They see a port only once it is kept, or taken over.
     runs_before=["own_associations", "pass_on_addresses", "ports_after_server", "same_stack_names", "true_addresses"],
+    changes=[
+        "An unchanged `REPLACE_ALWAYS` port under a group is kept, and so is a member that only its replacement"
+        " marked as failed.",
+        "A server in `ERROR` on such a port is replaced only after `stack check` or `resource mark unhealthy`, as"
+        " on any other port.",
+        "Such a port keeps its age, by which a scaling group chooses the members to drop.",
+    ],
 )

@@ -13,7 +13,7 @@ from novaclient import exceptions as nova_errors
 
 from heat_fixes import FixLog
 from heat_fixes.fixes.groups.keep_group_ports import decision, facts, fixed_ips
-from heat_fixes.heatlib import retry
+from heat_fixes.heatlib import database, retry
 from heat_fixes.heatlib.classes import Port, Properties
 from heat_fixes.heatlib.ports import attachments, lookups, restoring
 
@@ -40,8 +40,15 @@ def carry_out(port: Port, decided: decision.Decision, live: Any, properties: Pro
     if changes:
         port.client().update_port(port.resource_id, {"port": changes})
         LOG.changed(port, "is repaired in " + ", ".join(sorted(changes)))
-    LOG.changed(port, "kept, in spite of its replacement_policy")
+    if _has_an_unused_replacement(port):
+        LOG.changed(port, "stays. The DELETE events that follow are of a replacement that is no longer needed")
+    LOG.changed(port, "is kept, in spite of its replacement_policy")
     return True
+
+
+def _has_an_unused_replacement(port: Port) -> bool:
+    """Both have one name, so the port's owner would take the other's deletion for this one's."""
+    return bool(database.fetch(database.resources().where(database.RESOURCE.c.replaces == port.id)))
 
 
 def _restore_fixed_ips(port: Port) -> str:

@@ -14,17 +14,29 @@ from heat_fixes.heatlib import groups
 from heat_fixes.heatlib.stored_stacks import StoredResource, StoredStack
 
 UPDATE = "the stack's owner run `openstack stack update --existing STACK`."
+SET_AUTO = (
+    "Set replacement_policy: AUTO, and update the stack until scan no longer lists the port. Afterwards is too late:"
+    " an alarm could scale the group first."
+)
 
 
 def _damage(what: str) -> Case:
-    return Case("damaged", f"{what} Enable heat-fixes, and have {UPDATE}", advice_if_active=f"{what} Have {UPDATE}")
+    return Case(
+        "damaged",
+        f"{what} Enable heat-fixes, and have {UPDATE}",
+        depends=True,
+        advice_if_active=f"{what} Have {UPDATE}",
+        before_removal=f"Repair it. {SET_AUTO}",
+    )
 
 
 CASES = {
     "exposed": Case(
         "exposed",
         "Stock Heat replaces this port on any update of its group. Enable heat-fixes, or set replacement_policy: AUTO.",
-        advice_if_active="heat-fixes keeps this port. Set replacement_policy: AUTO before you remove heat-fixes.",
+        depends=True,
+        advice_if_active="heat-fixes keeps this port.",
+        before_removal=SET_AUTO,
     ),
     "failed": _damage("The update of this port failed."),
     "stripped": _damage("This port lost its addresses in an unfinished replacement."),

@@ -7,9 +7,9 @@ from heat_fixes.heatlib.stored_stacks import StoredResource, findings_where
 
 REFUSED = Case(
     "differs",
-    "Stock Heat refuses the protocol of one of this group's rules, and with it each update of the stack. Write it in"
-    ' lower case or as a number, and leave it out for "any", before you remove heat-fixes.',
+    "Stock Heat refuses the protocol of one of this group's rules, and with it each update of the stack.",
     depends=True,
+    before_removal='Write it in lower case or as a number, or leave it out for "any", and update the stack.',
 )
 
 

@@ -59,7 +59,7 @@ class ChangesOneRoute(failures.Repairable):
             return super().handle_delete()
         # The property may be a name that no longer leads to the router.
         _remove(self, self.resource_id.partition(":")[0], [_route(self)])
-        LOG.changed(self, "removed only its own route")
+        LOG.noted(self, "removed only its own route")
         return None
 
 
@@ -160,7 +160,7 @@ def _add_own_route(extra_route: Resource) -> None:
     router_id, route = extra_route.properties[extra_route.ROUTER_ID], _route(extra_route)
     extra_route.client().add_extra_routes_to_router(router_id, {"router": {"routes": [route]}})
     extra_route.resource_id_set(_own_id(extra_route))
-    LOG.changed(extra_route, "added only its own route")
+    LOG.noted(extra_route, "added only its own route")
 
 
 def _remove_attempted(owner: Resource) -> None:

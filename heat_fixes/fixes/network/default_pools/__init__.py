@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""A subnet whose allocation_pools are dropped gets the default pool. A test of heat-tempest-plugin expects none.
+"""A subnet whose allocation_pools are dropped gets the default pool.
 
 Symptom: after such an update, each new port fails with "No more IP addresses available", or gets no address.
 Cause: Heat sends an empty list. Neutron works out the default pool only when it creates a subnet.
@@ -56,5 +56,8 @@ FIX = Fix(
     mixins={"OS::Neutron::Subnet": ReturnsToDefaultPool},
     requires=[*retry.neutron_methods("show_subnet")],
     needed=_sends_no_pool,
-    default=False,
+    default=False,  # a test of heat-tempest-plugin expects no pool
+    changes=[
+        "A subnet whose `allocation_pools` are dropped gets the default pool, and not none.",
+    ],
 )

@@ -48,4 +48,7 @@ FIX = Fix(
     mixins={"OS::Neutron::Port": MergesItsProfile},
     requires=[*retry.neutron_methods("show_port")],
     needed=_sends_only_its_own,
+    changes=[
+        "An update leaves the cloud's own keys in a port's `binding:profile`.",
+    ],
 )

@@ -33,7 +33,7 @@ class StaysAttached(Resource):
                 set_by_nova = (self.DEVICE_ID, self.DEVICE_OWNER, self.DNS_NAME)
                 unset = [key for key in set_by_nova if not resource_properties[key]]
                 if runs.is_real(self.stack):
-                    LOG.changed(self, "stays on its server; left alone " + ", ".join(unset))
+                    LOG.changed(self, "stays on its server, and keeps its " + ", ".join(unset))
                 return drift.without(observed, unset)
         return observed
 
@@ -89,7 +89,7 @@ def _live_networks(server: Server, properties: Properties) -> Any:
     strays = [port["id"] for port in ports if port["id"] not in matches.values()]
     if len(matches) == len(stored) and not strays:
         if runs.is_real(server.stack):
-            LOG.changed(server, "keeps its interfaces, which match networks")
+            LOG.changed(server, "keeps its interfaces, which match its networks")
         return stored
 
     networks = []
@@ -113,4 +113,7 @@ FIX = Fix(
     needed=_novas_device_is_drift,
     findings=scan.FINDINGS,
     runs_before=["retired_image", "same_stack_names"],
+    changes=[
+        "`--converge` leaves a port on its server.",
+    ],
 )

@@ -14,7 +14,9 @@ from heat_fixes.heatlib.stored_stacks import StoredStack
 OBSERVED = Case(
     "differs",
     "With observe_on_update, stock Heat takes this port from its server. Enable heat-fixes, or turn that off.",
-    advice_if_active="heat-fixes leaves this port on its server. Turn observe_on_update off before you remove it.",
+    depends=True,
+    advice_if_active="With observe_on_update, heat-fixes leaves this port on its server.",
+    before_removal="Turn observe_on_update off on every engine, and restart them.",
 )
 
 

@@ -117,4 +117,7 @@ FIX = Fix(
     },
     requires=[*retry.neutron_methods("delete_security_group", "show_security_group_rule")],
     needed=_deletes_rules_before_the_group,
+    changes=[
+        "An update of a security group leaves the rules of other resources, and its default egress rules.",
+    ],
 )

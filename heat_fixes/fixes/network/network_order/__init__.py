@@ -58,4 +58,8 @@ FIX = Fix(
     needed=_something_races_with_its_subnet,
     # Its edges are added last, so they give way to those of names.
     runs_before=["same_stack_names"],
+    changes=[
+        "Some resources wait for subnets, router interfaces and trunks that they do not refer to. So a port gets"
+        " an address in a subnet that it used to race with.",
+    ],
 )

@@ -109,4 +109,7 @@ FIX = Fix(
     needed=_clears_without_looking,
     # It notes an association before the floating IP is moved.
     runs_before=["pass_on_addresses"],
+    changes=[
+        "Deleting an association does not clear a floating IP that is no longer its own.",
+    ],
 )

@@ -206,4 +206,7 @@ FIX = Fix(
     findings=scan.FINDINGS,
     # A server has its ports back before they compare its networks.
     runs_before=["ports_after_server", "retired_image", "true_addresses"],
+    changes=[
+        "A server whose replacement has failed gets its ports back.",
+    ],
 )

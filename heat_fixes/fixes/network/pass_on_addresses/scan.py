@@ -18,8 +18,10 @@ PINS = {
 }
 PINNED = Case(
     "differs",
-    "It pins an address. While it works, an update that renames or retypes it, or a stack above it, gets that address"
-    " only with `metadata: {heat_fixes: {delete_before_replace: true}}`. heat-fixes 1.1.0 took it without that.",
+    "It pins an address. While it works, an update that renames or retypes it, or a stack above it, gets that"
+    " address only with `metadata: {heat_fixes: {delete_before_replace: true}}`. heat-fixes 1.1.0 took it without"
+    " that.",
+    before_removal="Update the stack if it has failed, so that it has its addresses back.",
 )
 
 

@@ -11,9 +11,9 @@ TUNNELS = ("geneve", "gre", "vxlan")
 
 WITH_VNI = Case(
     "differs",
-    "Stock Heat refuses this network's segmentation_id, and with it each update of the stack. Upgrade Heat before you"
-    " remove heat-fixes.",
+    "Stock Heat refuses this network's segmentation_id, and with it each update of the stack.",
     depends=True,
+    before_removal="Upgrade Heat to 23 or later.",
 )
 
 

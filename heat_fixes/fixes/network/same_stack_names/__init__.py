@@ -95,7 +95,7 @@ class DeletesById(KnowsOwnNames):
 def _log_use(resource: Resource, names: Collection[Name]) -> None:
     if names and runs.is_real(resource.stack):
         paths = sorted({name.reference.path for name in names})
-        LOG.changed(resource, "resolved the name in " + ", ".join(paths))
+        LOG.changed(resource, "takes what its own stack has made for the name in " + ", ".join(paths))
 
 
 def _name_adds_no_edge() -> bool:
@@ -118,4 +118,7 @@ FIX = Fix(
     needed=_name_adds_no_edge,
     borrows={"network_order": "a stack that names its own resources waits for subnets and router interfaces"},
     findings=scan.FINDINGS,
+    changes=[
+        "A name means the resource of the same stack, if there is one, and no longer another in the project.",
+    ],
 )

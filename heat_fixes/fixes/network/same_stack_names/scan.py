@@ -12,9 +12,10 @@ from heat_fixes.heatlib.templates.index import TemplateIndex
 
 NAMED = Case(
     "differs",
-    "It names a resource of its own stack. Without heat-fixes the template may not create again, and updates"
-    " fail once the name is not unique. Use get_resource before you remove heat-fixes.",
+    "It names a resource of its own stack. Without heat-fixes the template may not create again, and updates fail"
+    " once the name is not unique.",
     depends=True,
+    before_removal="Use get_resource in place of the name, and update the stack.",
 )
 
 

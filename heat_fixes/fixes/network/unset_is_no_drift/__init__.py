@@ -42,4 +42,7 @@ FIX = Fix(
     origin=Origin("--converge sends None for each property that the cloud has filled in"),
     wrappers={"heat.engine.resource:Resource._update_properties_with_live_state": compare_what_is_set},
     needed=_unset_is_drift,
+    changes=[
+        "`--converge` leaves alone what the cloud has filled in for a property that is unset.",
+    ],
 )

@@ -7,8 +7,9 @@ from heat_fixes.heatlib.stored_stacks import findings_where
 TYPE = "OS::Neutron::FloatingIPPortForward"
 FORWARD = Case(
     "differs",
-    "Stock Heat cannot update a stack that has a port forward. Take it out before you remove heat-fixes.",
+    "Stock Heat cannot update a stack that has a port forward.",
     depends=True,
+    before_removal="Upgrade Heat to 24 or later, or take the port forward out and update the stack.",
 )
 
 

@@ -38,4 +38,7 @@ FIX = Fix(
     wrappers={"heat.engine.clients.os.nova:NovaClientPlugin.get_max_microversion": _capped},
     requires=["heat.engine.clients.os.nova:NovaClientPlugin._create"],
     needed=_takes_any_version,
+    changes=[
+        "Heat uses an older microversion to a Nova that is newer than its client.",
+    ],
 )

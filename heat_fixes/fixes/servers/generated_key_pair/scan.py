@@ -8,6 +8,7 @@ KEYLESS = Case(
     "differs",
     "This key pair has no public_key. Stock Heat refuses to update its stack if it speaks Nova's microversion 2.92.",
     depends=True,
+    before_removal="Set max_nova_api_microversion to 2.91 on every engine. A public_key would replace the key pair.",
 )
 
 

@@ -52,4 +52,7 @@ FIX = Fix(
     ],
     needed=_needs_an_image,
     needs=["keep_port_attachment"],  # once Heat observes a server, it misreads its addresses and detaches its ports
+    changes=[
+        "`--converge` repairs the drift of a server that boots from a volume, and on Heat 18 and 19 of any server.",
+    ],
 )

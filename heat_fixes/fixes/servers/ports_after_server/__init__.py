@@ -104,4 +104,7 @@ FIX = Fix(
     origin=Origin("A server's own ports are deleted while attached", "two changes, in part", first_release="27.0.0"),
     mixins={"OS::Nova::Server": DeletesPortsLast},
     needed=_deletes_too_soon_or_never,
+    changes=[
+        "A port that Heat made for a server is deleted only once it is detached.",
+    ],
 )

@@ -6,9 +6,9 @@ from heat_fixes.heatlib.stored_stacks import StoredResource, findings_where
 
 ON_SATA = Case(
     "differs",
-    "Stock Heat refuses this server's disk_bus, and with it each update of the stack. Upgrade Heat before you remove"
-    " heat-fixes.",
+    "Stock Heat refuses this server's disk_bus, and with it each update of the stack.",
     depends=True,
+    before_removal="Upgrade Heat to 24.1.1 or later.",
 )
 
 

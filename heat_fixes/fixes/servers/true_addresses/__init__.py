@@ -83,4 +83,7 @@ FIX = Fix(
     ],
     needed=_lists_foreign_floating_ips,
     findings=scan.FINDINGS,
+    changes=[
+        "A new server's `addresses` are only its own, each with its port.",
+    ],
 )

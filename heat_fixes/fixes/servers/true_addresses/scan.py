@@ -13,6 +13,7 @@ READ = Case(
     "differs",
     "Other resources read this server's addresses. Without heat-fixes they may get other values, and be replaced.",
     depends=True,
+    before_removal="Have them read the `fixed_ips` of a port instead, and update the stack.",
 )
 
 

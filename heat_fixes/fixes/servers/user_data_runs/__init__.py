@@ -58,4 +58,7 @@ FIX = Fix(
     wrappers={"heat.engine.clients.os.nova:NovaClientPlugin.build_userdata": _build_userdata},
     needed=_runner_cannot_start,
     findings=scan.FINDINGS,
+    changes=[
+        "A new server runs its `user_data` in the default format, which stock Heat's runner may skip.",
+    ],
 )

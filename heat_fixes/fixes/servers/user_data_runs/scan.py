@@ -6,8 +6,10 @@ from heat_fixes.heatlib.stored_stacks import StoredResource, findings_where
 
 SKIPPED = Case(
     "differs",
-    "Stock Heat sends this server's user_data with a runner that may not start. With heat-fixes, the script runs when"
-    " the server is replaced, and in each new member. Check that it still should.",
+    "Stock Heat sends this server's user_data with a runner that may not start. With heat-fixes, the script runs"
+    " when the server is replaced, and in each new member. Check that it still should.",
+    before_removal="Upgrade Heat to 23 or later, or set user_data_format: RAW, which replaces the server."
+    " Otherwise new servers skip the script.",
 )
 
 

@@ -127,4 +127,8 @@ FIX = Fix(
     requires=["heat.engine.clients.os.cinder:CinderClientPlugin.get_volume_type"],
     needed=_stops_after_a_restore,
     runs_before=["release_volumes"],
+    changes=[
+        "A volume's update fails if Cinder does not change its type.",
+        "A volume's `name`, `description` or `read_only` is reset when the template drops it.",
+    ],
 )

@@ -113,4 +113,10 @@ FIX = Fix(
     },
     requires=["heat.engine.clients.os.glance:GlanceClientPlugin.find_image_by_name_or_id"],
     needed=_skips_the_backup,
+    changes=[
+        "A volume is not replaced after a failed `stack check`, unless it is gone or in `error`. To replace it,"
+        " mark it unhealthy.",
+        "A volume is not replaced for another spelling of its image, or for the zone that it is in.",
+        "`deletion_policy: Snapshot` makes its backup or its snapshot also after a failed update.",
+    ],
 )

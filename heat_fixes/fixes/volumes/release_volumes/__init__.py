@@ -104,4 +104,8 @@ FIX = Fix(
     needed=_replaces_a_failed_attachment,
     # It refuses a replacement before they touch the server.
     runs_before=["pass_on_addresses", "retired_image"],
+    changes=[
+        "A volume attachment fails at once on a server that is locked, suspended or in `ERROR`, and does not wait"
+        " for that to change.",
+    ],
 )
