@@ -18,6 +18,7 @@ from heat_fixes.cli import preflight
 from heat_fixes.cli.errors import CommandError
 from heat_fixes.patching import discovery
 from heat_fixes.probes import Probe, runner
+from heat_fixes.probes.probe import NO_SERVICE
 
 NO_PROBE = "it has no probe"
 
@@ -52,7 +53,8 @@ def run(args: argparse.Namespace) -> int:
     if interrupted:
         return 130
 
-    skipped = [each for each in outcomes if each.result == runner.SKIPPED]
+    # No stack can have the types of a service that the cloud lacks, so --strict has no need of their fixes.
+    skipped = [each for each in outcomes if each.result == runner.SKIPPED and not each.detail.startswith(NO_SERVICE)]
     skipped += [each for each in left_out if each.detail == NO_PROBE]
     outcomes += left_out
     print(json.dumps({"probes": [dataclasses.asdict(each) for each in outcomes]}) if args.json else _table(outcomes))

@@ -7,6 +7,8 @@ from typing import Callable, Sequence
 from heat_fixes.probes.errors import ProbeSkipped
 from heat_fixes.probes.sandbox import Sandbox
 
+NO_SERVICE = "the catalog has no"
+
 
 @dataclasses.dataclass(frozen=True)
 class Probe:
@@ -26,9 +28,13 @@ class Probe:
     is_a_race: bool = False  # without the fix, it still holds some of the time
     only_checks_answers: bool = False  # its fix only saves time, so it holds without the fix too
     needs_services: Sequence[str] = ()  # by their types in the catalog
+    needs_convergence: bool = False  # for a fix of which other parts work on the legacy engine too
 
     def require(self, sandbox: Sandbox) -> None:
         """Raise ProbeSkipped for the first thing that is lacking."""
+        for service_type in self.needs_services:
+            if not sandbox.has_service(service_type):
+                raise ProbeSkipped(f"{NO_SERVICE} {service_type} service")
         if self.needs_admin and "admin" not in sandbox.access.role_names:
             raise ProbeSkipped("it takes the admin role")
         if self.needs_server and not sandbox.server:
@@ -37,11 +43,10 @@ class Probe:
             raise ProbeSkipped("it takes a second user of the same project; give --second-user")
         if self.needs_stranger and not sandbox.has_stranger():
             raise ProbeSkipped("it takes a user of another project; give --second-project")
-        for service_type in self.needs_services:
-            if not sandbox.has_service(service_type):
-                raise ProbeSkipped(f"the catalog has no {service_type} service")
         if self.needs_extensions:
             present = [each["alias"] for each in sandbox.neutron("GET", "/extensions")["extensions"]]
             lacking = [alias for alias in self.needs_extensions if alias not in present]
             if lacking:
                 raise ProbeSkipped("Neutron lacks the extension " + ", ".join(lacking))
+        if self.needs_convergence:
+            sandbox.require_convergence()

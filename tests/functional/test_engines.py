@@ -52,7 +52,8 @@ def test_each_fix_works_alone_and_its_neighbour_is_off(heat, own_heat, alone):
 def test_the_legacy_engine(own_heat):
     heat, _ = own_heat(with_package({"convergence_engine": False}))
     fixes = {name: fix for name, fix in discovery.installed().items() if fix.default}
-    expected = {name: runner.SKIPPED if fix.convergence_only else success_of(name) for name, fix in fixes.items()}
+    skipped = [name for name, fix in fixes.items() if fix.convergence_only or probes_of(name)[0].needs_convergence]
+    expected = {name: runner.SKIPPED if name in skipped else success_of(name) for name in fixes}
     assert results(heat, list(fixes)) == expected
 
 

@@ -28,7 +28,7 @@ def cases():
             continue
         for probe in probes_of(name):
             marks = [pytest.mark.fixes(*symptoms_of(name), fix=name)] if fails_without_its_fix(probe) else []
-            marks += [pytest.mark.convergence] * fix.convergence_only + [
+            marks += [pytest.mark.convergence] * (fix.convergence_only or probe.needs_convergence) + [
                 pytest.mark.admin(user=OPERATOR)
             ] * probe.needs_admin
             marks += [pytest.mark.octavia] * ("load-balancer" in probe.needs_services)

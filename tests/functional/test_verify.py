@@ -11,7 +11,7 @@ from heat_fixes.probes.sandbox import call
 from tests import commands
 from tests.cloud import faults
 from tests.cloud.cloud import FLAVOR, IMAGE
-from tests.cloud.heat import with_package
+from tests.cloud.heat import register, with_package
 from tests.functional import support as s
 
 pytestmark = pytest.mark.needs("keep_group_ports")
@@ -81,3 +81,17 @@ def test_the_timeout_stops_the_probes_and_leaves_nothing(heat, alone):
 def test_stock_heat_is_not_said_to_have_a_fix_that_only_saves_time(stock_heat):
     result = commands.heat_fixes("verify", "fast_templates", "--strict", "--json", **stock_heat.variables("demo"))
     assert first_probe(result)[:2] == (0, "unproven") and "cannot tell whether its fix is loaded" in result.stderr
+
+
+@pytest.mark.quick
+@pytest.mark.needs("exact_groups")
+def test_a_probe_whose_service_the_cloud_lacks_is_skipped_and_passes_strict(heat, tmp_path):
+    (tmp_path / "shares.py").write_text(
+        "from heat_fixes import Fix, probes\n"
+        "PROBES = [probes.Probe('share', str, needs_services=['shared-file-system'])]\n"
+        "FIX = Fix('Made up.', probes='shares:PROBES')\n"
+    )
+    register("shares", "shares = shares:FIX", tmp_path)
+    words = ["verify", "shares", "exact_groups", "--strict", "--json"]
+    result = commands.heat_fixes(*words, PYTHONPATH=tmp_path, **heat.variables("demo"))
+    assert result.returncode == 0 and "the catalog has no shared-file-system service" in result.stdout

@@ -13,7 +13,6 @@ def replace(sandbox: Sandbox) -> str:
         server["metadata"] = {"heat_fixes": {"delete_before_replace": True}}
         return t.hot(server=server, volume=t.volume())
 
-    sandbox.require_convergence()
     stack = sandbox.create(template("one"))
     volume_id = stack.ids()["volume"]
     server_id = stack.update(template("two")).ids()["server"]
@@ -22,4 +21,12 @@ def replace(sandbox: Sandbox) -> str:
     return "the new server has the old one's volume"
 
 
-PROBES = [Probe("replace a server with a volume", replace, needs_server=True, needs_services=["block-storage"])]
+PROBES = [
+    Probe(
+        "replace a server with a volume",
+        replace,
+        needs_server=True,
+        needs_services=["block-storage"],
+        needs_convergence=True,
+    )
+]
