@@ -4,7 +4,7 @@
 import sys
 from unittest import mock
 
-from heat.common import config  # noqa: F401
+import heat.cmd.engine  # noqa: F401 (selects threads or eventlet, without which the service cannot be imported)
 from heat.engine import resources
 from oslo_config import cfg
 

@@ -66,7 +66,8 @@ class PortForward(failures.Repairable):
         floating_ip = failures.new_properties(self, self.frozen_definition())[self.FLOATINGIP]
         return self.resource_id not in [each["id"] for each in saved_ports.forwardings(self, floating_ip) or ()]
 
-    def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: Mapping[str, Any]) -> Any:
+    def handle_update(self, *args: Any) -> Any:
+        json_snippet, tmpl_diff, prop_diff = args  # up to Heat 23, the stock method takes only the last
         changes = failures.with_unfinished_changes(self, json_snippet, prop_diff)
         return super().handle_update(json_snippet, tmpl_diff, changes)
 
