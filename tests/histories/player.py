@@ -112,8 +112,12 @@ class Player:
         self.sent.append(files)
         obstacle = self._obstacle(files) or allowance
         result = self.sender.send("PUT", self.path, {**body, "disable_rollback": not rolls_back}, step.get("fault"))
-        if unchanged is None and result.status != "REFUSED":
-            writes.append(Violation(7, STACK, "is refused a dry run, and not the update"))
+        if isinstance(unchanged, Exception):
+            refusal, unchanged = str(unchanged), []
+            # The update finds a change to an immutable property only when it gets to that resource.
+            is_foreseen = refusal.startswith("Update to properties") and result.status != "UPDATE_COMPLETE"
+            if result.status != "REFUSED" and not is_foreseen:
+                writes.append(Violation(7, STACK, "is refused a dry run, and not the update", refusal))
         if step.get("converge") and result.status == "UPDATE_COMPLETE":
             self._expect_converged(files)
         completed = {"UPDATE_COMPLETE": files, "ROLLBACK_COMPLETE": self.good}.get(result.status)

@@ -114,20 +114,20 @@ class Sender:
             result.failures.append(("", top.status_reason))
 
     def dry_run(self, path, body):
-        """Return the paths that it calls unchanged, or None if it is refused; and its writes, as violations."""
+        """Return the paths that it calls unchanged, or else its refusal; and its writes, as violations."""
         calls, before = self._new_lines("access"), self.records.everything()
         try:
             listing = self.call("PUT", path + "/preview", body, show_nested=True)["resource_changes"]["unchanged"]
-        except CloudRefused:
-            listing = None
+        except CloudRefused as refusal:
+            listing = refusal
         waiting.until_idle(self.heat, self.records, self.project)
         after = self.records.everything()
         writes = [f"the table {table}" for table in before if before[table] != after[table]]
         requests = [line.split() for line in calls.read(self.project.id)]
         writes += [f"{method} {url}" for method, url, *_ in requests if method != "GET"]
         violations = [Violation(7, STACK, "is written to by a dry run", ", ".join(writes))] * bool(writes)
-        if listing is None:
-            return None, violations
+        if isinstance(listing, CloudRefused):
+            return listing, violations
         places = {(each["resource_identity"]["stack_id"], each["resource_name"]) for each in listing}
         rows = self.records.tree()[1]
         existing = [row for row in rows if row.physical_id and not row.is_replaced]
