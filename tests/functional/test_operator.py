@@ -53,14 +53,16 @@ def test_only_the_three_and_what_tenants_are_told_of_them(cloud, venv, run):
     assert sorted(set(re.findall(r"\(`(\w+)`\)", run("changes", *config).stdout))) == THREE
 
 
-def test_a_tenant_sees_a_repair_and_idle_updates_add_no_events(own_heat, venv, stock, networks, tmp_path):
-    damaged = s.create_group(stock, 1, s.member(networks, with_server=False))
+def test_a_tenant_sees_a_repair_and_idle_updates_add_no_events(own_heat, venv, stock, networks):
+    # Stock Heat strips this port, and then cannot make its replacement.
+    damaged = bare_group(stock, networks, count=1, mac_address="fa:16:3e:00:27:03")
     s.fail_update(damaged)
     heat, sandbox = own_heat(settings(venv), prefix=venv, database="heat")
     damaged = s.through(sandbox, damaged).update()
     said = [each["resource_status_reason"] for each in events(damaged, "heat-fixes") if each["resource_name"] == "port"]
     assert all(each.startswith("heat-fixes (keep_group_ports): This resource ") for each in said)
-    assert any("is kept" in each for each in said) and any("DELETE events that follow" in each for each in said)
+    assert any("has the addresses of port" in each for each in said)
+    assert any("DELETE events that follow" in each for each in said)
 
     stack = bare_group(sandbox, networks, count=3).update()
     told = events(stack, "heat-fixes (keep_group_ports)")
