@@ -161,6 +161,14 @@ def fail_update(stack, template=None, **request):
     return outcome["stack_status_reason"]
 
 
+def check(stack):
+    """Return the status after `stack check`. Heat can lose an update that comes while it is finishing with that."""
+    status = stack.check()["stack_status"]
+    wait_for_workers(stack)
+    time.sleep(1)
+    return status
+
+
 def try_to_roll_back(stack, *template, **request):
     stack.start_update(*template, disable_rollback=False, **request)
     eventually(lambda: stack.show()["stack_status"] in ("ROLLBACK_COMPLETE", "ROLLBACK_FAILED"))

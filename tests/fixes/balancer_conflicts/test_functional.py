@@ -131,7 +131,7 @@ def test_a_member_gains_its_subnet_and_is_replaced_when_it_is_in_error(sandbox):
 
 
 @pytest.mark.convergence
-@pytest.mark.fixes("already allocated", "Timed out")
+@pytest.mark.fixes("Error creating neutron port", "Timed out")
 @pytest.mark.parametrize("balancer", [{"vip_address": VIP}, {}], ids=["pinned", "not pinned"])
 def test_a_balancer_in_error_is_replaced(sandbox, balancer):
     stack = sandbox.create(service(balancer=balancer), timeout_mins=3)

@@ -38,8 +38,12 @@ def test_going_back_after_a_refused_deletion(sandbox, networks):
     assert interfaces(stack) == before and "interface" in stack.ids()
 
 
-@pytest.mark.fixes(CRASH, "already has a port", "interfaces(stack")
-@pytest.mark.parametrize("had, then", [(0, 0), (0, 1), (1, 0), (1, 1)])
+FIXES = pytest.mark.fixes(CRASH, "already has a port", "interfaces(stack")
+
+
+@pytest.mark.parametrize(
+    "had, then", [(1, 0), *(pytest.param(*each, marks=FIXES) for each in [(0, 0), (0, 1), (1, 1)])]
+)
 def test_the_reply_is_lost(cloud, sandbox, networks, had, then):
     templates = [routed(networks["external"], interface=None), routed(networks["external"])]
     stack = sandbox.create(templates[had])

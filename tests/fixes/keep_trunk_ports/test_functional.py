@@ -37,7 +37,7 @@ def test_a_refused_update_takes_no_subport(sandbox):
     assert vlans(stack.update(trunk(one=21, other=20))) == {"one": 21, "other": 20}
 
 
-@pytest.mark.fixes("vlans(stack", "SubPortNotFound", "cannot be found on trunk")
+@pytest.mark.fixes("vlans(stack", "could not be found")
 @pytest.mark.parametrize("call", ["remove_subports", "add_subports"])
 @pytest.mark.parametrize("then", [{"one": 20}, {"other": 21}], ids=["back", "again"])
 def test_a_reply_is_lost(cloud, sandbox, call, then):

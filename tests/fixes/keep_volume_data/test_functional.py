@@ -30,7 +30,7 @@ def test_a_check_during_a_backup_passes(sandbox):
     ids = stack.ids()
     sandbox.cinder("POST", "/backups", {"backup": {"volume_id": ids["volume"]}})
     try:
-        assert stack.check()["stack_status"] == "CHECK_COMPLETE"
+        assert s.check(stack) == "CHECK_COMPLETE"
         assert stack.update().ids() == ids
     finally:
         s.eventually(lambda: backups_of(sandbox, ids["volume"]) == ["available"])
@@ -42,7 +42,7 @@ def test_a_check_during_an_outage_replaces_nothing(cloud, sandbox, snippet):
     stack = sandbox.create(t.hot(volume=snippet))
     ids = stack.ids()
     with faults.failing(cloud, "^cinder GET .*/volumes/", sandbox=sandbox):
-        assert stack.check()["stack_status"] == "CHECK_FAILED"
+        assert s.check(stack) == "CHECK_FAILED"
     assert stack.update().ids() == ids
 
 
@@ -51,7 +51,7 @@ def test_a_volume_that_stock_heats_check_has_failed_is_kept(cloud, stock, sandbo
     stack = stock.create(t.hot(volume=t.volume()))
     ids = stack.ids()
     s.set_volume_status(cloud, ids["volume"], "maintenance")
-    assert stack.check()["stack_status"] == "CHECK_FAILED"
+    assert s.check(stack) == "CHECK_FAILED"
     s.set_volume_status(cloud, ids["volume"], "available")
     assert s.through(sandbox, stack).update().ids() == ids
 
@@ -61,7 +61,7 @@ def test_a_volume_that_could_not_grow_is_replaced_only_when_it_is_marked(cloud, 
     stack = sandbox.create(t.hot(volume=t.volume()))
     ids = stack.ids()
     s.set_volume_status(cloud, ids["volume"], "error_extending")
-    assert stack.check()["stack_status"] == "CHECK_FAILED"
+    assert s.check(stack) == "CHECK_FAILED"
     outcome = stack.start_update().settle()
     assert outcome["stack_status"] == "UPDATE_FAILED"
     assert "still has its data" in outcome["stack_status_reason"] and stack.ids() == ids
@@ -73,7 +73,7 @@ def test_a_volume_in_error_is_still_replaced_after_a_check(cloud, sandbox):
     stack = sandbox.create(t.hot(volume=t.volume()))
     ids = stack.ids()
     s.set_volume_status(cloud, ids["volume"], "error")
-    assert stack.check()["stack_status"] == "CHECK_FAILED"
+    assert s.check(stack) == "CHECK_FAILED"
     assert stack.update().ids() != ids
 
 

@@ -168,5 +168,7 @@ def test_a_floating_ip_on_the_port_of_another_type_waits_for_the_router_interfac
     address = t.neutron("FloatingIP", floating_network=networks["external"], port_id=ports.get(holder, t.ref("nic")))
     resources = {**t.private_network(), **t.router("delay"), **holders[holder]}
     resources["router"]["properties"]["external_gateway_info"]["network"] = networks["external"]
-    ids = sandbox.create(t.hot(address=address, delay=t.delay(20), **resources)).ids()
+    ids = sandbox.create(
+        t.hot(address=address, delay={**t.delay(8), "depends_on": list(holders[holder])}, **resources)
+    ).ids()
     assert sandbox.neutron("GET", "/floatingips/" + ids["address"])["floatingip"]["port_id"]

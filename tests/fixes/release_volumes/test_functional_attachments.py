@@ -113,8 +113,9 @@ def test_an_unhealthy_attachment_is_repaired(sandbox, link):
 
 
 @pytest.mark.convergence
-@pytest.mark.fixes("already attached", "Invalid volume")
-@pytest.mark.parametrize("has_a_user", [False, True])
+@pytest.mark.parametrize(
+    "has_a_user", [False, pytest.param(True, marks=pytest.mark.fixes("already attached", "Invalid volume"))]
+)
 def test_a_renamed_attachment_stays_attached(sandbox, has_a_user):
     def template(name):
         users = {"user": t.resource("OS::Heat::None", name)} if has_a_user else {}

@@ -38,11 +38,11 @@ def test_session_persistence_changes_and_is_dropped(sandbox):
 def test_a_check_finds_a_missing_member_and_the_next_update_brings_it_back(sandbox):
     stack = sandbox.create(service())
     ids = stack.ids()
-    assert stack.check()["stack_status"] == "CHECK_COMPLETE"
+    assert s.check(stack) == "CHECK_COMPLETE"
     stack.update()
     sandbox.octavia("DELETE", f"/pools/{ids['pool']}/members/{ids['member']}")
     s.eventually(lambda: not show(stack, "pool")["members"])
-    assert stack.check()["stack_status"] == "CHECK_FAILED"
+    assert s.check(stack) == "CHECK_FAILED"
     new = stack.update().ids()
     assert show(stack, "pool")["members"] == [{"id": new["member"]}] and new["balancer"] == ids["balancer"]
 
@@ -51,7 +51,7 @@ def test_a_check_during_an_outage_replaces_nothing(cloud, sandbox):
     stack = sandbox.create(service())
     ids = stack.ids()
     with faults.failing(cloud, "^octavia GET", sandbox=sandbox):
-        assert stack.check()["stack_status"] == "CHECK_FAILED"
+        assert s.check(stack) == "CHECK_FAILED"
     assert stack.update().ids() == ids
 
 
@@ -66,7 +66,7 @@ def test_going_back_after_a_lost_reply_keeps_the_balancer_and_undoes_the_change(
     assert show(stack, "balancer")["description"] == "old"
 
 
-@pytest.mark.fixes("already allocated")
+@pytest.mark.fixes("Error creating neutron port")
 def test_what_it_has_already_replaces_nothing(sandbox):
     stack = sandbox.create(service())
     ids, live = stack.ids(), show(stack, "balancer")
