@@ -54,6 +54,12 @@ MODULES = [
 # The tests that run with some fixes left out, and why. Each of these fixes has tests of its own on a real cloud.
 WITHOUT = {
     "atomic_routes": ("test_extraroute_ipv", "they expect the whole list of routes to be written"),
+    "exact_groups": (
+        r"ResourceGroupSkiplistTest|scaling_group.(RollingUpdatePolicyDiffTest|TestGroupCrud.test_update_in_failed)",
+        "they pass None for the changed properties, or their mock has one value for each key of a group's data",
+    ),
+    "keep_trunk_ports": ("test_update_subport_", "their mock cannot list a trunk's subports"),
+    "true_balancers": (r"octavia\.\w+\.\w+\.test_update", "they update a resource that has no row, and so no data"),
     "keep_volume_data": ("test_volume_get_live_state", "it expects `backup_id` to count as drift"),
     "finish_volume_updates release_volumes": (
         r"test_volume\.",

@@ -62,7 +62,7 @@ def test_a_tenant_sees_a_repair_and_idle_updates_add_no_events(own_heat, venv, s
     said = [each["resource_status_reason"] for each in events(damaged, "heat-fixes") if each["resource_name"] == "port"]
     assert all(each.startswith("heat-fixes (keep_group_ports): This resource ") for each in said)
     assert any("has the addresses of port" in each for each in said)
-    assert any("DELETE events that follow" in each for each in said)
+    assert any("DELETE events under its name" in each for each in said)
 
     stack = bare_group(sandbox, networks, count=3).update()
     told = events(stack, "heat-fixes (keep_group_ports)")

@@ -41,14 +41,15 @@ def carry_out(port: Port, decided: decision.Decision, live: Any, properties: Pro
         port.client().update_port(port.resource_id, {"port": changes})
         LOG.changed(port, "is repaired in " + ", ".join(sorted(changes)))
     if _has_an_unused_replacement(port):
-        LOG.changed(port, "stays. The DELETE events that follow are of a replacement that is no longer needed")
+        LOG.changed(port, "stays. The last DELETE events under its name are of a replacement that is no longer needed")
     LOG.changed(port, "is kept, in spite of its replacement_policy")
     return True
 
 
 def _has_an_unused_replacement(port: Port) -> bool:
     """Both have one name, so the port's owner would take the other's deletion for this one's."""
-    return bool(database.fetch(database.resources().where(database.RESOURCE.c.replaces == port.id)))
+    row = database.resource_row(port.id)  # Heat has just cleared `replaced_by` in the resource itself
+    return bool(row and row.replaced_by)
 
 
 def _restore_fixed_ips(port: Port) -> str:
