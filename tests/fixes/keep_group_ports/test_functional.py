@@ -28,7 +28,7 @@ def test_the_report(cloud, heat, sandbox, networks):
     assert writes and not [path for path in writes for port in before.values() if port["id"] in path]
     top = f"keep_group_ports: project {sandbox.access.project_id}, top stack [{stack.show()['id']}]"
     assert len(s.logged(heat, stack, top)) == 3
-    assert all(s.logged(heat, stack, f"resource port [{port['id']}]: kept") for port in before.values())
+    assert all(s.logged(heat, stack, f"resource port [{port['id']}]: is kept") for port in before.values())
 
 
 @pytest.mark.fixes("Cannot update the fixed_ips")
