@@ -83,7 +83,7 @@ def carry(registry, monkeypatch):
         fix, classes = discovery.installed()[name], stock.classes()
         if not loader.verdicts[name].is_installed:
             cleanup.callback(wrappers.install(fix.wrappers))
-        mixins = {type_name: [mixin] for type_name, mixin in fix.mixins.items()}
+        mixins = {type_name: [mixin] for type_name, mixin in fix.mixins.items() if type_name in classes}
         edits = {type_name: list(each.items()) for type_name, each in fix.schemas.items()}
         composed = composition.compose(mixins, edits)
         stock.type_of(object)  # it remembers the stock classes

@@ -38,8 +38,10 @@ def test_the_log_has_a_line_for_each_fix_and_this_heat_supports_them_all(site):
     for name, fix in discovery.installed().items():
         assert lines[name].startswith("INFO")
         # A bug that upstream has not fixed is still there, so this shows that `needed` can see it.
-        # The engines before Heat 25 run no real threads. That fix has its own test of when it is needed.
-        assert ": active" in lines[name] or fix.origin.first_release or name == "isolated_requests"
+        # Two bugs came with Heat 25 and 27. Those fixes have their own tests of when they are needed.
+        assert (
+            ": active" in lines[name] or fix.origin.first_release or name in ("isolated_requests", "any_rule_protocol")
+        )
 
 
 def test_with_every_switch_off_heat_is_stock(site):

@@ -110,12 +110,15 @@ def test_listeners_that_swap_their_ports_do_not_hang(sandbox):
 
 
 @pytest.mark.fixes("does not remove it")
-def test_a_duplicate_that_stays_fails_at_once(sandbox):
+@pytest.mark.parametrize("address", ["198.18.0.60", "198.18.0.50"], ids=["made by hand", "own"])
+def test_a_duplicate_that_stays_fails_at_once(request, sandbox, legacy, address):
+    if legacy and address == "198.18.0.50":
+        reason = "the legacy engine does not record which resources an update has got past"
+        request.applymarker(pytest.mark.xfail(strict=True, raises=AssertionError, reason=reason))
     stack = sandbox.create(service(), **SOON)
     add_member_by_hand(stack)
-    for address in ("198.18.0.60", "198.18.0.50"):
-        twin = t.octavia("PoolMember", pool=t.ref("pool"), address=address, protocol_port=80)
-        assert "does not remove it" in s.fail_update(stack, service(twin=twin))
+    twin = t.octavia("PoolMember", pool=t.ref("pool"), address=address, protocol_port=80)
+    assert "does not remove it" in s.fail_update(stack, service(twin=twin))
 
 
 @pytest.mark.fixes("Timed out")

@@ -31,7 +31,7 @@ def test_a_check_during_a_backup_passes(sandbox):
     sandbox.cinder("POST", "/backups", {"backup": {"volume_id": ids["volume"]}})
     try:
         assert s.check(stack) == "CHECK_COMPLETE"
-        assert stack.update().ids() == ids
+        assert stack.update(stack.template()).ids() == ids
     finally:
         s.eventually(lambda: backups_of(sandbox, ids["volume"]) == ["available"])
 
@@ -43,7 +43,7 @@ def test_a_check_during_an_outage_replaces_nothing(cloud, sandbox, snippet):
     ids = stack.ids()
     with faults.failing(cloud, "^cinder GET .*/volumes/", sandbox=sandbox):
         assert s.check(stack) == "CHECK_FAILED"
-    assert stack.update().ids() == ids
+    assert stack.update(stack.template()).ids() == ids
 
 
 @pytest.mark.needs("keep_volume_data")
@@ -53,7 +53,7 @@ def test_a_volume_that_stock_heats_check_has_failed_is_kept(cloud, stock, sandbo
     s.set_volume_status(cloud, ids["volume"], "maintenance")
     assert s.check(stack) == "CHECK_FAILED"
     s.set_volume_status(cloud, ids["volume"], "available")
-    assert s.through(sandbox, stack).update().ids() == ids
+    assert s.through(sandbox, stack).update(stack.template()).ids() == ids
 
 
 @pytest.mark.fixes("UPDATE_FAILED")
@@ -62,11 +62,11 @@ def test_a_volume_that_could_not_grow_is_replaced_only_when_it_is_marked(cloud, 
     ids = stack.ids()
     s.set_volume_status(cloud, ids["volume"], "error_extending")
     assert s.check(stack) == "CHECK_FAILED"
-    outcome = stack.start_update().settle()
+    outcome = stack.start_update(stack.template()).settle()
     assert outcome["stack_status"] == "UPDATE_FAILED"
     assert "still has its data" in outcome["stack_status_reason"] and stack.ids() == ids
     s.mark_unhealthy(stack, "volume")
-    assert stack.update().ids() != ids
+    assert stack.update(stack.template()).ids() != ids
 
 
 def test_a_volume_in_error_is_still_replaced_after_a_check(cloud, sandbox):
@@ -74,7 +74,7 @@ def test_a_volume_in_error_is_still_replaced_after_a_check(cloud, sandbox):
     ids = stack.ids()
     s.set_volume_status(cloud, ids["volume"], "error")
     assert s.check(stack) == "CHECK_FAILED"
-    assert stack.update().ids() != ids
+    assert stack.update(stack.template()).ids() != ids
 
 
 @pytest.mark.fixes("backups_of")

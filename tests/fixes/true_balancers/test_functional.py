@@ -52,7 +52,7 @@ def test_a_check_during_an_outage_replaces_nothing(cloud, sandbox):
     ids = stack.ids()
     with faults.failing(cloud, "^octavia GET", sandbox=sandbox):
         assert s.check(stack) == "CHECK_FAILED"
-    assert stack.update().ids() == ids
+    assert stack.update(service()).ids() == ids
 
 
 @pytest.mark.fixes(KEPT)
