@@ -24,6 +24,7 @@ REQUIRES = [
     INTERNAL_PORTS,
 ]
 
+EVENT = compat.models.Event.__table__
 RESOURCE = compat.models.Resource.__table__
 RESOURCE_DATA = compat.models.ResourceData.__table__
 PROPERTIES = compat.models.ResourcePropertiesData.__table__

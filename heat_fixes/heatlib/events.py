@@ -10,11 +10,11 @@ import sqlalchemy
 from oslo_db import exception as db_exception
 
 from heat_fixes import runs
-from heat_fixes.heatlib import compat, database
+from heat_fixes.heatlib import database
 from heat_fixes.heatlib.classes import Resource
+from heat_fixes.heatlib.database import EVENT
 
 REQUIRES = ["heat.engine.resource:Resource._add_event"]
-EVENT = compat.models.Event.__table__
 # Like SIGNAL, it is no resource's state, so nothing that waits for CREATE_COMPLETE or the like takes it for that.
 ACTION = "FIX"
 LOOK_BACK = 10

@@ -8,14 +8,14 @@ import re
 import sqlalchemy
 from oslo_utils import strutils
 
-from heat_fixes.heatlib import compat, database
+from heat_fixes.heatlib import database
 from heat_fixes.heatlib.classes import Resource, Row, StackDefinition
+from heat_fixes.heatlib.database import EVENT
 from heat_fixes.heatlib.templates import ancestors, references
 
 REQUIRES = ["heat.engine.rsrc_defn:ResourceDefinition._metadata"]
 CONSENT = "`metadata: {heat_fixes: {delete_before_replace: true}}`"
 HAS_TAKEN = "heat_fixes_has_taken"  # in the data of each resource that has taken something from another
-EVENT = compat.models.Event.__table__
 # The reasons that Heat gives for a check that has failed. A user who marks a resource gives any other.
 FAILED_CHECK = re.compile(r"\w+: [Rr]esources[.\[]|CHECK aborted|(Engine|Worker) went down")
 
