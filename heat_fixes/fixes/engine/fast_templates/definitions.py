@@ -7,9 +7,10 @@ import copy
 from typing import Any, Callable
 
 from heat_fixes import FixLog
-from heat_fixes.fixes.engine.fast_templates import lazy, referrers
+from heat_fixes.fixes.engine.fast_templates import lazy
 from heat_fixes.fixes.engine.fast_templates.referrers import Referrers
 from heat_fixes.heatlib.classes import RequestContext, Resource, StackDefinition
+from heat_fixes.heatlib.templates import snippets
 
 LOG = FixLog("fast_templates")
 REQUIRES = ["heat.engine.stk_defn:StackDefinition._context", "heat.engine.stk_defn:StackDefinition._resource_defns"]
@@ -28,11 +29,11 @@ def load_one(original: Callable[..., Any], cls: type, context: RequestContext, *
 
 def parse(original: Callable[..., None], definition: StackDefinition) -> None:
     with LOG.guard(definition._context):
-        snippets = referrers.snippets_of(definition.t)
-        if snippets is not None:
-            setattr(definition, _REFERRERS, Referrers(snippets))
+        written = snippets.of_resources(definition.t)
+        if written is not None:
+            setattr(definition, _REFERRERS, Referrers(written))
             if getattr(definition._context, _LOADING, False) is True and lazy.can_wait(definition.t):
-                definition._resource_defns = lazy.Definitions(definition, snippets)
+                definition._resource_defns = lazy.Definitions(definition, written)
                 return
     original(definition)
 

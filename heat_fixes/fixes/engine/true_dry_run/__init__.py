@@ -142,6 +142,6 @@ FIX = Fix(
         "heat.rpc.api:PARAM_SHOW_NESTED",
     ],
     changes=[
-        "A dry run lists other resources than it did, and takes longer for a large group.",
+        "A dry run lists other resources than it did. It takes longer if a resource reads a large group's attributes.",
     ],
 )

@@ -18,6 +18,7 @@ from heat.engine.resources import template_resource
 
 from heat_fixes import cloud_errors
 from heat_fixes.fixes.engine.true_dry_run import next_template, predictions
+from heat_fixes.fixes.engine.true_dry_run.readers import Readers
 from heat_fixes.heatlib.classes import (
     Properties,
     Resource,
@@ -71,11 +72,14 @@ class DryRun:
 class Forecast:
     """`current` is None for a stack that is added, and `updated` for one that is deleted."""
 
-    def __init__(self, dry_run: DryRun, current: Stack, updated: Stack, retired: Collection[str] = ()) -> None:
+    def __init__(
+        self, dry_run: DryRun, current: Stack, updated: Stack, retired: Collection[str] = (), is_nested: bool = False
+    ) -> None:
         self.dry_run, self.current, self.updated = dry_run, current, updated
-        self.retired = retired
+        self.retired, self.is_nested = retired, is_nested
         self.actions: dict[str, list[str]] = {action: [] for action in ACTIONS}
         self.nested: list[Forecast] = []
+        self._templates = [stack.t for stack in (current, updated) if stack is not None]
         self._old_definitions: dict[int, StackDefinition] = {}
         for stack in (current, updated):
             if stack is not None:
@@ -184,11 +188,19 @@ class Forecast:
             if uncertain and _might_be_replaced(old, uncertain, changed, after_props, before_props):
                 raise UpdateReplace(old)
             changed |= uncertain
-            if isinstance(old, StackResource) and old.nested() is not None:
+            if isinstance(old, StackResource) and self._needs_contents(old) and old.nested() is not None:
                 return UPDATED, self._forecast_nested(old, new, changed)
         if updates or changed:
             return UPDATED, predictions.Updated(old, unknowns, changed)
         return UNCHANGED, predictions.Unchanged(old, unknowns)
+
+    def _needs_contents(self, old: StackResource) -> bool:
+        return self.dry_run.show_nested or self._readers.look_inside(old)
+
+    @cached_property
+    def _readers(self) -> Readers:
+        # The old metadata is resolved too. The outputs of the top stack are no part of the answer.
+        return Readers(self._templates, with_outputs=self.is_nested)
 
     def _refuse_new_ids(self, new: Resource, immutable: set[str]) -> None:
         """Raise what the update will, if one of these properties is the ID of a resource that is replaced or added."""
@@ -216,7 +228,7 @@ class Forecast:
             self.nested.append(_all_replaced(self.dry_run, current))
             return predictions.Updated(old, unknowns, changed)
 
-        child = Forecast(self.dry_run, current, updated, retired).run()
+        child = Forecast(self.dry_run, current, updated, retired, is_nested=True).run()
         updated.id = current.id  # only now, or its resources would have been loaded from the database
         self.nested.append(child)
         if isinstance(old, template_resource.TemplateResource):
