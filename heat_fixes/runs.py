@@ -19,7 +19,7 @@ _MARK = "heat_fixes_rehearsing"
 
 def is_real(stack: Stack) -> bool:
     """Return whether this copy of a stack is the one that carries out an operation. Only that one may write or log."""
-    if stack.id is None or vars(stack.context).get(_MARK):
+    if stack.id is None or is_dry_run(stack.context):
         return False
     if stack.in_convergence_check:
         return True  # a worker's copy, which goes on even if another resource has failed the stack meanwhile
@@ -28,10 +28,14 @@ def is_real(stack: Stack) -> bool:
     return stack.status == stack.IN_PROGRESS
 
 
+def is_dry_run(context: RequestContext) -> bool:
+    return vars(context).get(_MARK, False)
+
+
 @contextlib.contextmanager
 def rehearsing(context: RequestContext) -> Iterator[None]:
     """Mark a request as a dry run. A legacy stack that another request is updating would pass for a real one."""
-    outer = vars(context).get(_MARK, False)
+    outer = is_dry_run(context)
     setattr(context, _MARK, True)
     try:
         yield

@@ -41,14 +41,18 @@ MODULES = [
     "heat.tests.test_constraints",
     "heat.tests.test_convg_stack",
     "heat.tests.test_environment",
+    "heat.tests.test_function",
     "heat.tests.test_grouputils",
+    "heat.tests.test_hot",
     "heat.tests.test_resource",
+    "heat.tests.test_rsrc_defn",
     "heat.tests.test_signal",
     "heat.tests.test_stack",
     "heat.tests.test_stack_delete",
     "heat.tests.test_stack_resource",
     "heat.tests.test_stack_update",
     "heat.tests.test_stack_user",
+    "heat.tests.test_template",
     "heat.tests.test_validate",
 ]
 # The tests that run with some fixes left out, and why. Each of these fixes has tests of its own on a real cloud.

@@ -3,14 +3,13 @@
 
 import argparse
 import importlib.util
-from pathlib import Path
 
 from heat_fixes.patching import discovery
-from tests.benchmark import overhead, scan
-from tests.cloud.install import CACHE
+from tests.benchmark import cluster, overhead, scan
 from tests.cloud.processes import exit_cleanly
 from tests.cloud.services import running_cloud
 
+CLUSTER = "cluster"
 PARTS = {
     "small": overhead.small_stacks,
     "start": overhead.starts,
@@ -24,13 +23,17 @@ for name in discovery.installed():
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.benchmark", description=__doc__)
-    parser.add_argument("--only", action="append", choices=PARTS, help="run this part; may be repeated")
-    parser.add_argument("--sizes", type=int, nargs="+", default=[1, 10, 50, 200], help="the groups to add a member to")
-    parser.add_argument("--plot", type=Path, default=CACHE / "resize.png", help="where to draw time against size")
-    args = parser.parse_args()
-    with running_cloud() as cloud:
-        for part in args.only or PARTS:
-            PARTS[part](cloud, args)
+    parser.add_argument("--only", action="append", choices=[CLUSTER, *PARTS], help="run this part; may be repeated")
+    chosen = parser.parse_args().only or [CLUSTER, *PARTS]
+    if CLUSTER in chosen:
+        # With a broker, the engine has a process to itself, as in production.
+        with running_cloud(full=True) as cloud:
+            cluster.run(cloud)
+    others = [PARTS[name] for name in chosen if name != CLUSTER]
+    if others:
+        with running_cloud() as cloud:
+            for part in others:
+                part(cloud)
     return 0
 
 

@@ -10,7 +10,7 @@ from tests.cloud.heat import with_package
 from tests.cloud.processes import say
 
 
-def run(cloud, args):
+def run(cloud):
     with measure.heats(cloud, {}, with_package(fast_start=True)) as sides:
         say("creating and deleting 50 values")
         for side in sides:  # an engine's first request loads its clients
@@ -25,8 +25,8 @@ def run(cloud, args):
 
 def create_and_delete(cloud, sandbox):
     template = t.hot(parameters={"count": 50}, group=t.group("OS::Heat::Value", value="x"))
-    created = measure.cost(cloud, lambda: sandbox.create(template))
-    deleted = measure.cost(cloud, sandbox.stacks[-1].delete)
+    created = measure.cost(cloud, sandbox, lambda: sandbox.create(template))
+    deleted = measure.cost(cloud, sandbox, sandbox.stacks[-1].delete)
     return created.seconds, deleted.seconds
 
 

@@ -9,13 +9,13 @@ from heat_fixes.probes import templates as t
 from tests.benchmark import measure
 from tests.cloud.heat import with_package
 from tests.cloud.install import CACHE
-from tests.cloud.processes import SITE, say
+from tests.cloud.processes import say
 from tests.functional import support as s
 
 HEADER = ["Resources", "Stock, s", "Package, s", "Faster", "Stock, API calls", "Package, API calls"]
 
 
-def run(cloud, args):
+def run(cloud):
     previews(cloud)
     dry_runs(cloud)
     workers(cloud)
@@ -40,10 +40,10 @@ def previews(cloud):
         external, own = measure.networks(builder)["external"], t.private_network(name="mine")
 
         def preview(sandbox, size, network):
-            return functools.partial(sandbox.preview, ports(size, network, external, **own))
+            return sandbox, functools.partial(sandbox.preview, ports(size, network, external, **own))
 
         for side in (stock, package):  # an engine's first request loads its clients
-            preview(side, 11, t.ref("net"))()
+            side.preview(ports(11, t.ref("net"), external, **own))
         rows, seconds = [], {}
         for size, repeats in ((200, 5), (660, 1), (2000, 1)):
             say(f"previewing {size} resources")
@@ -70,7 +70,7 @@ def dry_runs(cloud):
             for i in range(size - len(resources)):
                 resources[f"value{i}"] = t.resource("OS::Heat::Value", value=t.ref(f"port{i % (size // 20)}"))
             stack = builder.create(t.hot(**resources))
-            actions = [s.through(side, stack).dry_run for side in (stock, package)]
+            actions = [(side, s.through(side, stack).dry_run) for side in (stock, package)]
             rows.append([size, *cells(*measure.medians(cloud, actions, repeats))])
         measure.print_table(HEADER, rows)
         measure.print_memory(stock, package)
@@ -84,19 +84,16 @@ def workers(cloud):
         return t.hot(one=t.resource("OS::Heat::Value", value=text), **readers)
 
     def create_and_update(sandbox, size):
-        before = measure.cpu_seconds(sandbox.engine.pid)
         sandbox.create(values(size, "old")).update(values(size, "new"))
-        return measure.cpu_seconds(sandbox.engine.pid) - before
 
-    # Stock Heat 27 would fail the update at its thousandth event.
-    unlimited = {"DEFAULT": {"plugin_dirs": SITE.with_name("plugins")}}
-    with measure.heats(cloud, unlimited, with_package()) as sides:
+    with measure.heats(cloud, measure.STOCK, with_package()) as sides:
         for side in sides:
             create_and_update(side, 2)
         rows = []
-        for size in (40, 400):
+        for size, repeats in ((40, 5), (400, 1)):
             say(f"creating and updating {size} values")
-            stock, package = (create_and_update(side, size) for side in sides)
+            actions = [(side, functools.partial(create_and_update, side, size)) for side in sides]
+            stock, package = (cost.cpu for cost in measure.medians(cloud, actions, repeats))
             each = [f"{1000 * seconds / size:.0f}" for seconds in (stock, package)]
             rows.append([size, f"{stock:.1f}", f"{package:.1f}", f"{package / stock:.0%}", *each])
         header = ["Values", "Stock, CPU s", "Package, CPU s", "Share", "Stock, ms for each", "Package, ms for each"]

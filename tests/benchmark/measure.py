@@ -2,46 +2,63 @@
 """What the parts of the benchmark share."""
 
 import contextlib
-import os
 import re
+import statistics
 import time
 import uuid
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
+
 from heat_fixes.patching import discovery
-from heat_fixes.probes import Sandbox, templates as t
+from heat_fixes.probes import templates as t
 from tests.cloud.heat import running_heat
+from tests.cloud.processes import SITE
+
+# Heat 27 fails a stack at its thousandth event. A plugin of the embedded cloud lifts that limit, and does nothing else.
+STOCK = {"DEFAULT": {"plugin_dirs": SITE.with_name("plugins")}}
 
 
 class Cost(NamedTuple):
     seconds: float
-    neutron_calls: int
+    cpu: float  # the engine's, in seconds
+    megabytes: int  # the engine's resident memory afterwards
     api_calls: int
 
 
-def cost(cloud, action):
+def cost(cloud, sandbox, action):
     """Nothing else uses the cloud meanwhile, so its access logs show what Heat asked of it."""
 
     def calls():
-        return [len(cloud.calls(service)) for service in ("neutron", "nova", "glance")]
+        return sum(len(cloud.calls(service)) for service in ("neutron", "nova", "glance"))
 
-    before, started = calls(), time.monotonic()
+    engine = engine_of(sandbox)
+    calls_before, cpu_before, started = calls(), cpu_seconds(engine), time.monotonic()
     action()
-    seconds, made = time.monotonic() - started, [after - each for after, each in zip(calls(), before)]
-    return Cost(seconds, made[0], sum(made))
+    seconds, cpu = time.monotonic() - started, cpu_seconds(engine) - cpu_before
+    return Cost(seconds, cpu, megabytes(engine, "VmRSS"), calls() - calls_before)
+
+
+def median(costs):
+    return Cost(*map(statistics.median_low, zip(*costs)))
 
 
 def medians(cloud, actions, repeats):
-    """Run the actions in turns, and return the median cost of each."""
-    rounds = [[cost(cloud, action) for action in actions] for _ in range(repeats)]
-    return [sorted(side)[repeats // 2] for side in zip(*rounds)]
+    """Run each pair of a sandbox and an action in turns, and return the median cost of each."""
+    rounds = [[cost(cloud, sandbox, action) for sandbox, action in actions] for _ in range(repeats)]
+    return [median(side) for side in zip(*rounds)]
+
+
+def engine_of(sandbox):
+    """Return the ID of the process that does the work: heat-engine's one worker, or without a broker the API."""
+    (pid,) = sandbox.engine.engine_pids
+    return psutil.Process(pid).children()[0].pid if sandbox.engine.cloud.full else pid
 
 
 def cpu_seconds(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    in_user_mode, in_kernel_mode = map(int, fields[11:13])
-    return (in_user_mode + in_kernel_mode) / os.sysconf("SC_CLK_TCK")
+    times = psutil.Process(pid).cpu_times()
+    return times.user + times.system
 
 
 def quick_switches():
@@ -57,7 +74,7 @@ def heats(cloud, *settings):
         sandboxes = []
         for each in settings:
             heat = cleanup.enter_context(running_heat(cloud, each, database=database))
-            sandboxes.append(Sandbox(heat.connect()))
+            sandboxes.append(heat.sandbox("admin"))
             sandboxes[-1].engine = heat
         yield sandboxes
 
@@ -74,7 +91,7 @@ def megabytes(pid, field):
 
 
 def print_memory(*sandboxes):
-    stock, package = (megabytes(sandbox.engine.pid, "VmRSS") for sandbox in sandboxes)
+    stock, package = (megabytes(engine_of(sandbox), "VmRSS") for sandbox in sandboxes)
     print(f"Resident memory afterwards: stock {stock} MiB, package {package} MiB\n")
 
 

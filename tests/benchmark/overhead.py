@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """What the package costs where it has nothing to gain."""
 
+import functools
 import statistics
 import sys
 
@@ -11,22 +12,21 @@ from tests.cloud.heat import with_package
 from tests.cloud.processes import say
 
 
-def small_stacks(cloud, args):
-    def life(sandbox):
-        def template(name):
-            ports = {f"port{i}": t.neutron("Port", network=t.ref("net"), name=name) for i in range(8)}
-            return t.hot(**t.private_network(), **ports)
+def small_stacks(cloud):
+    def template(name):
+        ports = {f"port{i}": t.neutron("Port", network=t.ref("net"), name=name) for i in range(8)}
+        return t.hot(**t.private_network(), **ports)
 
-        before = measure.cpu_seconds(sandbox.engine.pid)
-        seconds = measure.cost(cloud, lambda: sandbox.create(template("a")).update(template("b")).delete()).seconds
-        return seconds, measure.cpu_seconds(sandbox.engine.pid) - before
+    def life(sandbox):
+        sandbox.create(template("a")).update(template("b")).delete()
 
     say("creating, updating and deleting 10 resources")
     with measure.heats(cloud, {}, with_package()) as sides:
-        _, *rounds = [[life(side) for side in sides] for _ in range(6)]  # the first loads the engines' clients
+        for side in sides:  # an engine's first request loads its clients
+            life(side)
+        costs = measure.medians(cloud, [(side, functools.partial(life, side)) for side in sides], 5)
         rows = []
-        for column, label in enumerate(["seconds", "the engine's CPU, s"]):
-            stock, package = (statistics.median(each[column] for each in side) for side in zip(*rounds))
+        for label, (stock, package) in zip(["seconds", "the engine's CPU, s"], zip(*costs)):
             rows.append([label, f"{stock:.2f}", f"{package:.2f}", f"{package / stock - 1:+.1%}"])
         measure.print_table(["10 resources", "Stock", "Package", "Difference"], rows)
 
@@ -42,7 +42,7 @@ print(time.monotonic() - started)
 """
 
 
-def starts(cloud, args):
+def starts(cloud):
     def start(sandbox):
         return float(commands.run(sys.executable, "-c", START, "--config-file", sandbox.engine.config).stdout)
 

@@ -19,7 +19,7 @@ KEYS = ("id", "uuid", "owner_id", "stack_id", "root_stack_id", "raw_template_id"
 TABLES = ("raw_template", "resource_properties_data", "stack", "resource")
 
 
-def run(cloud, args):
+def run(cloud):
     with measure.heats(cloud, {}) as (sandbox,):
         with measure.heats(cloud, {}) as (other,):
             member = s.member(measure.networks(other), with_server=False)

@@ -9,7 +9,7 @@ from tests.cloud.processes import say
 from tests.functional import support as s
 
 
-def run(cloud, args):
+def run(cloud):
     quick = with_package(**measure.quick_switches())
     with measure.heats(cloud, {}, with_package(), quick) as (stock, package, builder):
         member = s.member(measure.networks(builder), with_server=False, replacement_policy="AUTO")
@@ -18,9 +18,11 @@ def run(cloud, args):
             say(f"growing a group to {size}, for a dry run")
             group.update(parameters={"count": size})
             for nested in (False, True):
-                actions = [
-                    functools.partial(s.through(side, group).dry_run, nested=nested) for side in (stock, package)
-                ]
-                seconds = [f"{each.seconds:.2f}" for each in measure.medians(cloud, actions, 3)]
+                actions = [(side, dry_run(side, group, nested)) for side in (stock, package)]
+                seconds = [f"{each.seconds:.2f}" for each in measure.medians(cloud, actions, 5)]
                 rows.append([size, "yes" if nested else "no", *seconds])
         measure.print_table(["Members", "`--show-nested`", "Stock, s", "Package, s"], rows)
+
+
+def dry_run(sandbox, stack, nested):
+    return functools.partial(s.through(sandbox, stack).dry_run, nested=nested)

@@ -112,7 +112,7 @@ def running_heat(cloud, *engines, name=None, database=None, prefix=sys.prefix, e
             processes.serve(heat.name, f"{prefix}/bin/python3", "heat", heat.port, *config, **variables)
             for worker in workers:
                 processes.wait(worker, lambda: heat.log().count(ENGINE_READY) >= starts)
-            heat.pid = processes.children[heat.name].pid
+            heat.engine_pids = [processes.children[each].pid for each in workers or [heat.name]]
 
         def kill_and_restart():
             for process in (*workers, heat.name):

@@ -84,3 +84,8 @@ def test_each_kind_of_group_shows_its_members(sandbox):
     assert shown("group")["refs_map"] == members(stack) and shown("group")["refs"] == list(members(stack).values())
     assert len(shown("chain")["refs"]) == 1
     assert shown("scaling")["current_size"] == len(shown("scaling")["refs"]) == 2
+
+
+def test_a_dry_run_does_not_read_the_members(sandbox):
+    (listed,) = sandbox.create(group(2)).dry_run()["updated"]
+    assert listed["attributes"]["refs"] is None

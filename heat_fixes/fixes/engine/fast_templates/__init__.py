@@ -8,7 +8,16 @@ Heat's own code still gives each answer. It is only shown fewer resources: those
 """
 
 from heat_fixes import Fix, Origin
-from heat_fixes.fixes.engine.fast_templates import definitions, implicit_edges, lookups, sync_keys, threads
+from heat_fixes.fixes.engine.fast_templates import (
+    collector,
+    definitions,
+    hashing,
+    implicit_edges,
+    lookups,
+    str_replace,
+    sync_keys,
+    threads,
+)
 
 FIX = Fix(
     __doc__,
@@ -16,8 +25,11 @@ FIX = Fix(
     mixins=dict.fromkeys(implicit_edges.TYPES, implicit_edges.SearchesFewerResources),
     optional_types=["OS::Neutron::FloatingIPPortForward"],
     wrappers={
+        **collector.WRAPPERS,
         **definitions.WRAPPERS,
+        **hashing.WRAPPERS,
         **lookups.WRAPPERS,
+        **str_replace.WRAPPERS,
         **sync_keys.WRAPPERS,
         **threads.WRAPPERS,
     },

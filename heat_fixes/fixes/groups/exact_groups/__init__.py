@@ -76,6 +76,8 @@ class ScalesToZero(failures.Repairable):
 def _show_members(original: Callable[..., Any], resource: Resource, *args: Any, **kwargs: Any) -> dict[str, Any]:
     """Only the API's answer changes. `get_attr` with no attribute's name has null for these, and resources use that."""
     shown = original(resource, *args, **kwargs)
+    if runs.is_dry_run(resource.context):  # reading them can take a visit to each member
+        return shown
     if resource.resource_id and stock.type_of(type(resource)) in (*groups.GENERATORS, *groups.DEPLOYMENT_GROUPS):
         for name in SHOWN:
             if name in shown and shown[name] is None:
