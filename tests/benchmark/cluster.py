@@ -3,42 +3,62 @@
 
 import functools
 import operator
+from typing import NamedTuple
 
 from tests.benchmark import cluster_templates, measure
 from tests.cloud.heat import with_package
 from tests.cloud.processes import say
 
-# The members, the lines of each script, and how many lives are measured.
-CLUSTERS = [(10, 200, 3), (10, 2000, 1), (100, 200, 1)]
-HEADER = ["Members", "Lines", "Step", "Heat", "Seconds", "CPU, s", "CPU for each member, s", "MiB", "API calls"]
+
+class Cluster(NamedTuple):
+    members: int
+    lines: int = 200  # of each script
+    with_servers: bool = False  # on two cores, Nova cannot boot a hundred as fast as Heat asks for them
+    lives: int = 1
+
+
+CLUSTERS = [Cluster(10, lives=3), Cluster(100), Cluster(10, lines=2000), Cluster(10, with_servers=True)]
+# A member holds a thread while it waits for its stack, which needs threads too. With Heat's 64, a lone worker that falls
+# behind hangs.
+THREADS = {"executor_thread_pool_size": 128}
+HEADER = ["Step", "Heat", "Seconds", "CPU, s", "CPU for each member, s", "MiB", "API calls"]
+
+
+def settings():
+    return {
+        "stock": {"DEFAULT": {**measure.STOCK["DEFAULT"], **THREADS}},
+        "package": with_package(THREADS),
+        "all on": with_package(THREADS, **measure.quick_switches()),
+    }
 
 
 def run(cloud):
-    heats = {"stock": measure.STOCK, "package": with_package(), "all on": with_package(**measure.quick_switches())}
-    rows = []
-    for members, lines, repeats in CLUSTERS:
+    heats = settings()
+    for cluster in CLUSTERS:
+        say(str(cluster))
         # New engines, so that their memory is that of this cluster.
         with measure.heats(cloud, *heats.values()) as sides:
             for side in sides:  # an engine's first requests load its clients
-                life(cloud, side, 1, lines)
-            say(f"a cluster of {members}, with scripts of {lines} lines")
-            rounds = [[life(cloud, side, members, lines) for side in sides] for _ in range(repeats)]
+                life(cloud, side, cluster._replace(members=1))
+            rounds = [[life(cloud, side, cluster) for side in sides] for _ in range(cluster.lives)]
+        rows = []
         for step in rounds[0][0]:
             for label, lives in zip(heats, zip(*rounds)):
                 cost = measure.median(map(operator.itemgetter(step), lives))
-                times = [f"{cost.seconds:.2f}", f"{cost.cpu:.2f}", f"{cost.cpu / members:.3f}"]
-                rows.append([members, lines, step, label, *times, cost.megabytes, cost.api_calls])
-    measure.print_table(HEADER, rows)
+                times = [f"{cost.seconds:.2f}", f"{cost.cpu:.2f}", f"{cost.cpu / cluster.members:.3f}"]
+                rows.append([step, label, *times, cost.megabytes, cost.api_calls])
+        measure.print_table(HEADER, rows)
 
 
-def life(cloud, sandbox, members, lines):
+def life(cloud, sandbox, cluster):
     """Return the cost of each step."""
     cost = functools.partial(measure.cost, cloud, sandbox)
-    template, files = cluster_templates.template(members), cluster_templates.files(lines)
+    template = cluster_templates.template(cluster.members)
+    files = cluster_templates.files(cluster.lines, cluster.with_servers)
     costs = {"create": cost(lambda: sandbox.create(template, files=files))}
     stack = sandbox.stacks[-1]
     costs["idle update"] = cost(stack.update)
-    costs["one more member"] = cost(lambda: stack.update(parameters={"count": members + 1}))
+    costs["one more member"] = cost(lambda: stack.update(parameters={"count": cluster.members + 1}))
     costs["dry run"] = measure.median(cost(stack.dry_run) for _ in range(5))
     costs["delete"] = cost(stack.delete)
     return costs

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Build a cluster in the shape of Magnum's: a group of servers, each configured by scripts with many parameters."""
+"""Build a cluster in the shape of Magnum's: a group whose members each have long scripts with many parameters."""
 
 from heat_fixes.probes import templates as t
 from tests.functional import support as s
@@ -16,19 +16,21 @@ def template(count):
     return cluster
 
 
-def files(lines):
-    return {**t.files(member=_member()), **{f"{name}.sh": _script(name, lines) for name in SCRIPTS}}
+def files(lines, with_server):
+    return {**t.files(member=_member(with_server)), **{f"{name}.sh": _script(name, lines) for name in SCRIPTS}}
 
 
-def _member():
+def _member(with_server):
     configs = {name: _config(f"{name}.sh") for name in SCRIPTS}
     member = t.hot(
         parameters={"name": "", "network": "", **dict.fromkeys(SETTINGS, "")},
         user_data=t.resource("OS::Heat::MultipartMime", parts=[{"config": t.ref(name)} for name in SCRIPTS]),
         port=t.neutron("Port", network=t.param("network")),
-        server=s.server(name=t.param("name"), user_data=t.ref("user_data"), user_data_format="RAW"),
         **configs,
     )
+    if with_server:
+        server = s.server(name=t.param("name"), user_data=t.ref("user_data"), user_data_format="RAW")
+        member["resources"]["server"] = server
     member["outputs"] = {"address": {"value": {"get_attr": ["port", "fixed_ips", 0, "ip_address"]}}}
     return member
 
