@@ -9,7 +9,6 @@ Heat's own code still gives each answer. It is only shown fewer resources: those
 
 from heat_fixes import Fix, Origin
 from heat_fixes.fixes.engine.fast_templates import (
-    collector,
     definitions,
     hashing,
     implicit_edges,
@@ -25,7 +24,6 @@ FIX = Fix(
     mixins=dict.fromkeys(implicit_edges.TYPES, implicit_edges.SearchesFewerResources),
     optional_types=["OS::Neutron::FloatingIPPortForward"],
     wrappers={
-        **collector.WRAPPERS,
         **definitions.WRAPPERS,
         **hashing.WRAPPERS,
         **lookups.WRAPPERS,
