@@ -17,9 +17,9 @@ class Cluster(NamedTuple):
     lives: int = 1
 
 
-CLUSTERS = [Cluster(10, lives=3), Cluster(100), Cluster(10, lines=2000), Cluster(10, with_servers=True)]
-# A member holds a thread while it waits for its stack, which needs threads too. With Heat's 64, a lone worker that falls
-# behind hangs.
+CLUSTERS = [Cluster(10, lives=3), Cluster(10, lines=2000), Cluster(10, with_servers=True), Cluster(100)]
+# A member holds a thread while it waits for its stack, which needs threads too. With Heat's 64, a lone worker that
+# falls behind hangs.
 THREADS = {"executor_thread_pool_size": 128}
 HEADER = ["Step", "Heat", "Seconds", "CPU, s", "CPU for each member, s", "MiB", "API calls"]
 

@@ -248,10 +248,10 @@ def test_nothing_outlives_its_stack(bench, parse):
 def test_a_key_is_compiled_again_if_another_thread_got_in_the_way(registry):
     from heat.engine import sync_point
 
-    keys = {(987654321, True): 1, ("long" * 20, 0): 2}
+    keys = {("networks", 0): 1, ("show", "id"): 2}
     stored = sync_point.serialize_input_data(keys)
     mismatch = SystemError("AST constructor recursion depth mismatch")
-    with mock.patch("ast.literal_eval", side_effect=[mismatch, (987654321, True), mismatch, ("long" * 20, 0)]):
+    with mock.patch("ast.literal_eval", side_effect=[mismatch, ("networks", 0), mismatch, ("show", "id")]):
         assert sync_point.deserialize_input_data(stored) == keys
 
 

@@ -138,3 +138,25 @@ def test_a_definition_has_heats_hash(bench):
             return hash(rsrc_defn.ResourceDefinition("name", "OS::Heat::Value", properties))
 
         assert hashed() == on_stock(hashed), written
+
+
+def test_a_key_of_a_sync_point_is_read_as_heat_reads_it(registry):
+    from heat.engine import sync_point
+
+    rng, heats = random.Random(0), inspect.unwrap(sync_point._str_unpack_tuple)
+    assert heats is not sync_point._str_unpack_tuple
+    for _ in range(2000):
+        row_id = rng.choice([rng.randrange(10 ** rng.randint(1, 25)), -1, "7", word(rng, 0, 3)])
+        is_update = rng.choice([True, False, True, False, "True", 1, None])
+        kind = rng.choice([[], ["resource"], ["snapshot"], [word(rng, 0, 3)], ["it's"], ["a", "b"]])
+        key = sync_point.str_pack_tuple([row_id, is_update, *kind])
+        assert repr(sync_point._str_unpack_tuple(key)) == repr(heats(key)), key
+
+
+def test_the_key_of_a_node_is_not_compiled(registry):
+    from heat.engine import sync_point
+
+    keys = {(12, True): 1, (13, False, "resource"): 2}
+    stored = sync_point.serialize_input_data(keys)
+    with mock.patch("ast.literal_eval", side_effect=AssertionError):
+        assert sync_point.deserialize_input_data(stored) == keys

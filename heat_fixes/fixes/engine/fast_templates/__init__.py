@@ -1,10 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Large templates get stock Heat's answers, without the repeated work.
+"""Large templates and clusters get stock Heat's answers, without the repeated work.
 
-Symptom: the preview of 2,000 resources takes minutes, and each resource costs more in a larger stack.
-Cause: for each resource, Heat goes through all the others.
-
-Heat's own code still gives each answer. It is only shown fewer resources: those that can have a bearing on it.
+Symptoms: the preview of 2,000 resources takes minutes. A member with long scripts costs seconds of CPU to update.
+Causes: for each resource, Heat goes through all the others. For each piece of a script, it goes through all the keys.
 """
 
 from heat_fixes import Fix, Origin

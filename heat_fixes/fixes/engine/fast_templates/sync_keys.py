@@ -1,22 +1,23 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Compile each key of a sync point once. Heat compiles them all again for each resource that reports."""
+"""Read the keys of a sync point without compiling them. Heat compiles them all for each resource that reports."""
 
-import functools
+import re
 from typing import Any, Callable
 
 import tenacity
 
 Unpack = Callable[[str], Any]
-LONGEST = 64  # a row's ID and a flag fit. A longer key is the path of an attribute.
+# A node of the graph: a row's ID, whether it is updated, and on newer releases its kind. Other keys are attributes.
+NODE = re.compile(r"tuple:\(([1-9][0-9]{0,18}), (True|False)(?:, '([a-z]+)')?\)")
 
 
 def unpack(original: Unpack, s: str) -> Any:
-    return _remembered(original, s) if len(s) <= LONGEST else _compiled(original, s)
-
-
-@functools.lru_cache(maxsize=8192)
-def _remembered(original: Unpack, text: str) -> Any:
-    return _compiled(original, text)
+    found = NODE.fullmatch(s)
+    if found is None:
+        return _compiled(original, s)
+    row_id, is_update, kind = found.groups()
+    node = (int(row_id), is_update == "True")
+    return (*node, kind) if kind else node
 
 
 # Before Python 3.11.5, threads share the depth counter of `ast.parse`. If the garbage collector lets another thread
