@@ -62,6 +62,10 @@ WITHOUT = {
         r"ResourceGroupSkiplistTest|scaling_group.(RollingUpdatePolicyDiffTest|TestGroupCrud.test_update_in_failed)",
         "they pass None for the changed properties, or their mock has one value for each key of a group's data",
     ),
+    "fast_templates": (
+        r"test_hot\.(HotStackTest.test_(get_attr_multiple|repeat_get_attr)|StackAttributesTest|TestGetAttAllAttributes)",
+        "their mock claims that a resource reads an attribute, although its definition has no get_attr",
+    ),
     "keep_trunk_ports": ("test_update_subport_", "their mock cannot list a trunk's subports"),
     "true_balancers": (r"octavia\.\w+\.\w+\.test_update", "they update a resource that has no row, and so no data"),
     "keep_volume_data": ("test_volume_get_live_state", "it expects `backup_id` to count as drift"),
