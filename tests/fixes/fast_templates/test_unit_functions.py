@@ -8,6 +8,7 @@ from unittest import mock
 import pytest
 
 from heat_fixes.probes import templates as t
+from tests.fixes.fast_templates.test_unit import switched_off
 
 REPLACES = ("str_replace", "str_replace_strict", "str_replace_vstrict", "Fn::Replace")
 # With so few letters, keys overlap and contain each other, and values contain keys.
@@ -49,12 +50,8 @@ def each_version():
 
 
 def on_stock(action, *arguments):
-    from heat.engine import rsrc_defn
-    from heat.engine.hot.functions import Replace
-
-    with mock.patch.object(Replace, "result", inspect.unwrap(Replace.result)):
-        with mock.patch.object(rsrc_defn, "_hash_data", inspect.unwrap(rsrc_defn._hash_data)):
-            return outcome(action, *arguments)
+    with switched_off():
+        return outcome(action, *arguments)
 
 
 @pytest.mark.parametrize("name", REPLACES)
@@ -86,7 +83,7 @@ def latest(source):
 def test_str_replace_takes_as_many_keys_as_heats_and_no_more(registry, keys):
     params = {f"${number}": number for number in range(keys)}
     call = latest({"str_replace": {"template": f"$0 $29 ${keys - 1}", "params": params}})
-    found, expected = outcome(lambda: call.result()), on_stock(lambda: call.result())
+    found, expected = outcome(call.result), on_stock(call.result)
     if keys == 2000:
         assert found[0] is expected[0] is RecursionError
     else:

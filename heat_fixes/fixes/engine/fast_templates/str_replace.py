@@ -28,7 +28,7 @@ def result(original: Callable[[Replace], str], call: Replace) -> str:
     params = function.resolve(call._mapping)
     if not _is_usual(template, params):
         return original(_with_arguments(call, template, params))
-    keys = sorted(sorted(params), key=len, reverse=True)  # the order of preference that HOT specifies
+    keys = sorted(params, key=lambda key: (-len(key), key))  # the order of preference that HOT specifies
     values = {key: call._validate_replacement(params[key], key) for key in keys}
     text, found = substitute(template, values)
     if call._strict and found != set(keys):

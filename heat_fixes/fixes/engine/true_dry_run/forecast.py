@@ -79,6 +79,7 @@ class Forecast:
         self.retired, self.is_nested = retired, is_nested
         self.actions: dict[str, list[str]] = {action: [] for action in ACTIONS}
         self.nested: list[Forecast] = []
+        # Taken now, since `current` has the new definition while a resource is forecast.
         self._templates = [stack.t for stack in (current, updated) if stack is not None]
         self._old_definitions: dict[int, StackDefinition] = {}
         for stack in (current, updated):
