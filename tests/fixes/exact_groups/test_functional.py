@@ -4,6 +4,7 @@
 import pytest
 
 from heat_fixes.probes import templates as t
+from tests.cloud.heat import with_package
 from tests.functional import support as s
 
 
@@ -89,3 +90,9 @@ def test_each_kind_of_group_shows_its_members(sandbox):
 def test_a_dry_run_does_not_read_the_members(sandbox):
     (listed,) = sandbox.create(group(2)).dry_run()["updated"]
     assert listed["attributes"]["refs"] is None
+
+
+@pytest.mark.needs("true_dry_run")
+def test_nor_does_it_without_true_dry_run(own_heat):
+    _, sandbox = own_heat(with_package(true_dry_run=False))
+    test_a_dry_run_does_not_read_the_members(sandbox)

@@ -86,6 +86,11 @@ def _show_members(original: Callable[..., Any], resource: Resource, *args: Any, 
     return shown
 
 
+def _mark_a_dry_run(original: Callable[..., Any], service: Any, context: Any, *args: Any, **kwargs: Any) -> Any:
+    with runs.rehearsing(context):
+        return original(service, context, *args, **kwargs)
+
+
 def _remembered(group: Resource) -> dict[str, str]:
     return jsonutils.loads(group.data().get(REMOVED, "{}"))
 
@@ -110,13 +115,17 @@ FIX = Fix(
         "OS::Heat::ResourceGroup": RemembersRemovals,
         **dict.fromkeys(["OS::Heat::AutoScalingGroup", "AWS::AutoScaling::AutoScalingGroup"], ScalesToZero),
     },
-    wrappers={"heat.engine.api:format_resource_attributes": _show_members},
+    wrappers={
+        "heat.engine.api:format_resource_attributes": _show_members,
+        "heat.engine.service:EngineService.preview_update_stack": _mark_a_dry_run,
+    },
     requires=[
         "heat.engine.resource:Resource._resolve_attribute",
         "heat.engine.resource:Resource._stored_properties_data",
         "heat.engine.resources.openstack.heat.resource_group:ResourceGroup._current_skiplist",
     ],
     needed=_shows_no_members,
+    runs_before=["true_dry_run"],
     changes=[
         "A scaling group loses all of its members when its desired capacity changes to 0.",
         "A member that was removed by its ID is not made again while that ID is in `removal_policies`.",
