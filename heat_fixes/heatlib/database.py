@@ -116,6 +116,11 @@ def resource_row(row_id: int) -> Row | None:
     return _first(resources().where(RESOURCE.c.id == row_id))
 
 
+def is_locked(row_id: int) -> bool:
+    row = _first(sqlalchemy.select(RESOURCE.c.engine_id).where(RESOURCE.c.id == row_id))
+    return row is not None and row.engine_id is not None
+
+
 def resources_of(stack_id: str) -> list[Row]:
     return fetch(resources().where(RESOURCE.c.stack_id == stack_id))
 
@@ -134,8 +139,17 @@ def id_of(stack: Stack) -> str:
 
 
 def stack_row(stack_id: str | None) -> Row | None:
-    fields = (STACK.c.id, STACK.c.action, STACK.c.status, STACK.c.owner_id, STACK.c.parent_resource_name)
-    return _first(sqlalchemy.select(*fields, STACK.c.backup, STACK.c.raw_template_id).where(STACK.c.id == stack_id))
+    fields = (
+        "id",
+        "action",
+        "status",
+        "owner_id",
+        "parent_resource_name",
+        "backup",
+        "raw_template_id",
+        "current_traversal",
+    )
+    return _first(sqlalchemy.select(*(STACK.c[field] for field in fields)).where(STACK.c.id == stack_id))
 
 
 def current_row(stack_id: str, name: str, template_id: int) -> Row | None:
