@@ -48,10 +48,12 @@ def test_a_stack_lives_through_it_all(cloud, networks, tmp_path, route):
         first = addresses(stack)
 
     pip("install", "--upgrade", URL)
-    assert command("--version").stdout == f"heat-fixes {heat_fixes.__version__}\n"
+    head = subprocess.check_output(["git", "-C", commands.REPOSITORY, "rev-parse", "HEAD"], text=True)
+    build = f"heat-fixes {heat_fixes.__version__} (commit {head[:12]})"
+    assert command("--version").stdout == f"{build}\n"
     assert command("status", "--config-file", config).returncode == 0
     with restarted(plugins) as (heat, sandbox):
-        assert f"heat-fixes {heat_fixes.__version__} is loading" in heat.log()
+        assert f"{build} is loading" in heat.log()
         second = addresses(s.through(sandbox, stack).update(parameters={"count": 2}))
 
     pip("install", f"{URL}@{RELEASE}")
