@@ -82,6 +82,19 @@ def test_going_back_brings_back_the_listener_with_its_pool(sandbox, way_back):
 
 
 @pytest.mark.convergence
+def test_a_rollback_keeps_the_children_that_it_goes_back_to(sandbox):
+    stack = sandbox.create(service(), timeout_mins=4)
+    ids = stack.ids()
+    # The old member waits for `reader` to let go of it, so the rollback finds it beside its replacement.
+    reader = t.resource("OS::Heat::TestResource", value=t.ref("member"))
+    stack.update(service(reader=reader))
+    failing = t.resource("OS::Heat::TestResource", value=t.ref("member"), fail=True)
+    s.roll_back(stack, service(member={"protocol_port": 81}, reader=failing))
+    assert_serves(stack)
+    assert ids.items() <= stack.ids().items()
+
+
+@pytest.mark.convergence
 @pytest.mark.fixes("delete_before_replace")
 def test_a_pool_is_replaced_with_the_mark_unless_it_has_a_member_of_somebody_elses(sandbox):
     stack = sandbox.create(service(), **SOON)

@@ -18,7 +18,7 @@ from heat.common import exception
 
 from heat_fixes import Fix, FixLog, Origin, stand_ins
 from heat_fixes.fixes.balancers.balancer_conflicts import duplicates, pool_entries, tree
-from heat_fixes.heatlib import deleting_first, failures, replacements
+from heat_fixes.heatlib import database, deleting_first, failures, replacements
 from heat_fixes.heatlib.classes import Resource, Row, Task
 
 LOG = FixLog("balancer_conflicts")
@@ -71,6 +71,17 @@ class Child(Resource):
         if not self._delete_called:
             tree.get_past_refused_deletion(self)
         return False
+
+    def delete_convergence(self, template_id: int, *args: Any, **kwargs: Any) -> None:
+        """Heat keeps each row of the stack's template. In a rollback, one that has just been replaced is such a row."""
+        is_replaced = False
+        with LOG.guard(self):
+            if self.stack.action == self.ROLLBACK and self.current_template_id == template_id and self.replaced_by:
+                successor = database.resource_row(self.replaced_by)
+                is_replaced = bool(successor and successor.physical_id and successor.current_template_id == template_id)
+        if is_replaced:
+            LOG.changed(self, "is deleted, since the rollback has replaced it")
+        super().delete_convergence(None if is_replaced else template_id, *args, **kwargs)
 
 
 class ListenerOrPool(Child, deleting_first.MayBeDeletedFirst):
