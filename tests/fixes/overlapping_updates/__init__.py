@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: Apache-2.0
-PROBE_SYMPTOMS = ["one update replaced a resource"]
+PROBE_SYMPTOMS = ["one update replaced a resource", "resource with id"]

@@ -24,7 +24,7 @@ def server_on_a_port(networks):
     return {"port": port, "server": s.server()}
 
 
-@pytest.mark.fixes("times_created")
+@pytest.mark.fixes("times_created", "resource with id")
 def test_an_update_that_overtakes_replaces_a_port_once(sandbox, networks):
     resources = server_on_a_port(networks)
     stack = probe.overtake(sandbox, resources, {**resources, "last": slow(["slow"], create=probe.DROPPED)})
@@ -32,7 +32,7 @@ def test_an_update_that_overtakes_replaces_a_port_once(sandbox, networks):
     s.assert_wired(stack, "")
 
 
-@pytest.mark.fixes("times_created")
+@pytest.mark.fixes("times_created", "resource with id")
 def test_a_rollback_that_overtakes_replaces_a_port_once(sandbox, networks):
     resources = server_on_a_port(networks)
     stack = sandbox.create(t.hot(slow=slow(value="old"), **resources))
@@ -70,7 +70,10 @@ def test_a_worker_that_has_waited_does_not_undo_a_later_update(sandbox):
         time.sleep(LAST_WORKER_SECONDS)
         stack.expect("UPDATE_COMPLETE")
         shown = sandbox.heat("GET", stack.path + "/resources/slow", with_attr="output")["resource"]
-        return shown["attributes"]["output"]
+        value = shown["attributes"]["output"]
+        if value != "third":  # on SQLite, the row may now name a template that is gone, and its deletion would hang
+            sandbox.stacks.remove(stack)
+        return value
 
     with ThreadPoolExecutor(12) as pool:
         values = set(pool.map(value_after_three_updates, [2 + step / 6 for step in range(12)]))
