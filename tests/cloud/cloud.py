@@ -67,7 +67,7 @@ class Cloud:
 
     def add_member(self, name):
         """Make a project with one plain member, both of this name, and return the project's ID."""
-        project = self.add_to_keystone("project", name=name)
+        project = self.add_to_keystone("project", name=name, domain_id="default")
         self.add_user(name, project, ["member"])
         return project
 

@@ -25,6 +25,7 @@ if APPLICATION != "heat":
     sys.setswitchinterval(0.05)  # a request that is interrupted holds SQLite's lock for longer
 
 import socketserver  # noqa: E402
+import threading  # noqa: E402
 import time  # noqa: E402
 from pathlib import Path  # noqa: E402
 from urllib.parse import quote  # noqa: E402
@@ -124,6 +125,17 @@ def nova_application():
     return application
 
 
+def keystone_application():
+    """Keystone keeps the caller's token on its one middleware, so on threads a request can act as another's user."""
+    from keystone.server.flask.request_processing.middleware.auth_context import AuthContextMiddleware
+
+    request = threading.local()
+    AuthContextMiddleware.token = property(
+        lambda _: getattr(request, "token", None), lambda _, token: setattr(request, "token", token)
+    )
+    return importlib.import_module(APPLICATION).application
+
+
 def load_policies_once():
     """oslo.policy goes through all rules at each check, in case their file has changed. Here it never does."""
     from oslo_policy.policy import Enforcer
@@ -199,6 +211,7 @@ def observed(environ, start_response):
 
 LOADERS = {
     "heat": heat_application,
+    "keystone.wsgi.api": keystone_application,
     "nova": nova_application,
     "neutron.wsgi.api": neutron_application,
     "cinder": lambda: importlib.import_module("embedded_cinder").start(),
