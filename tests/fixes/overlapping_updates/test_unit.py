@@ -22,14 +22,15 @@ class Workers:
 
         self.bench, self.messages = bench, []
         monkeypatch.setattr(scheduler, "ENABLE_SLEEP", False)
-        monkeypatch.setattr(worker_client.WorkerClient, "cast", lambda _, context, sent, **__: self._queue(sent[1]))
+        monkeypatch.setattr(worker_client.WorkerClient, "cast", self._queue)
         self.threads = mock.Mock(start=lambda stack_id, function, *args, **kwargs: function(*args, **kwargs))
         self.service = worker.WorkerService("host", "topic", "engine", self.threads)
         stack = bench.create(template("created"))
         self.stack_id, self.first, self.second = stack.id, stack["first"].id, stack["second"].id
 
-    def _queue(self, message):
-        self.messages.append(message)
+    def _queue(self, context, message, **_):
+        method, arguments = message
+        self.messages.append(arguments)
 
     def load(self):
         from heat.engine import stack

@@ -19,10 +19,10 @@ def template(slow_value: str, dropped: int, **others: Any) -> Any:
     return t.hot(slow=slow, **others)
 
 
-def overtake(sandbox: Sandbox, before: Any, after: Any, **request: Any) -> Stack:
+def overtake(sandbox: Sandbox, before: Any, after: Any) -> Stack:
     """Change the resources `before` to `after`, while an older update is changing `slow`."""
-    stack = sandbox.create(template("old", DROPPED, **before), **request)
-    stack.start_update(template("new", DROPPED, **before), **request)
+    stack = sandbox.create(template("old", DROPPED, **before))
+    stack.start_update(template("new", DROPPED, **before))
 
     def has_started() -> bool:
         slow = sandbox.heat("GET", stack.path + "/resources/slow")["resource"]
@@ -30,7 +30,7 @@ def overtake(sandbox: Sandbox, before: Any, after: Any, **request: Any) -> Stack
 
     if not sandbox.wait_for(has_started, WAIT_SECONDS):
         raise ProbeSkipped("Heat did not get to update the resource")
-    return stack.update(template("new", 0, **after), **request)
+    return stack.update(template("new", 0, **after))
 
 
 def times_created(stack: Stack, name: str) -> int:
