@@ -7,5 +7,5 @@ A package with a fix of its own needs these names, and the modules `probes`, `ru
 from heat_fixes.fix import Case, DataKey, Findings, Fix, Origin, Repair, passive
 from heat_fixes.fix_log import FixLog
 
-__version__ = "1.2.0"
+__version__ = "1.3.0"
 __all__ = ["Case", "DataKey", "Findings", "Fix", "FixLog", "Origin", "Repair", "passive"]

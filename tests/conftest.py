@@ -13,8 +13,8 @@ def pytest_addoption(parser):
     )
     parser.addoption(
         "--released",
-        action="store_true",
-        help="run the tests marked `regression` in a cloud that has release 1.1.0, where each must fail",
+        metavar="VERSION",
+        help="run the tests marked `regression(VERSION)` in a cloud that has that release, where each must fail",
     )
 
 

@@ -3,15 +3,18 @@
 
 from __future__ import annotations
 
-from typing import Any
+import contextlib
+from typing import Any, Sequence, Tuple
 
 import sqlalchemy
-from heat.common import crypt, identifier
+from heat.common import crypt, exception, identifier
 from oslo_serialization import jsonutils
 
 from heat_fixes import DataKey
 from heat_fixes.heatlib import compat
-from heat_fixes.heatlib.classes import Row, Stack
+from heat_fixes.heatlib.classes import RequestContext, Row, Stack
+
+Node = Tuple[int, bool]  # of convergence's graph: a row's ID, and whether it stands for the update or the deletion
 
 _SERVER = "heat.engine.resources.openstack.nova.server_network_mixin:ServerNetworkMixin."
 # The ports that Heat made for a server, and the others that it had when Heat last looked.
@@ -82,12 +85,28 @@ def servers_given(root_stack_id: str, port_id: str, key: DataKey = EXTERNAL_PORT
     return [row for row in rows if port_id in port_ids(row.value)]
 
 
-def rows_with_data(root_stack_id: str, key_prefix: str) -> list[Row]:
+def rows_with_data(root_stack_id: str, *key_prefixes: str) -> list[Row]:
     """Return the rows that have such a key in their data, oldest first."""
-    has_key = RESOURCE_DATA.c.key.startswith(key_prefix, autoescape=True)
-    query = _in_tree(root_stack_id).join(RESOURCE_DATA, RESOURCE_DATA.c.resource_id == RESOURCE.c.id)
-    rows = fetch(query.where(has_key).order_by(RESOURCE.c.id))
-    return list({row.id: row for row in rows}.values())
+    return list({row.id: row for row in _data_keys(root_stack_id, key_prefixes)}.values())
+
+
+def delete_data(context: RequestContext, root_stack_id: str, *key_prefixes: str) -> None:
+    for row in _data_keys(root_stack_id, key_prefixes):
+        with contextlib.suppress(exception.NotFound):
+            compat.db_api.resource_data_delete(context, row.id, row.key)
+
+
+def _data_keys(root_stack_id: str, prefixes: Sequence[str]) -> list[Row]:
+    has_key = sqlalchemy.or_(*(RESOURCE_DATA.c.key.startswith(each, autoescape=True) for each in prefixes))
+    query = _in_tree(root_stack_id).add_columns(RESOURCE_DATA.c.key)
+    query = query.join(RESOURCE_DATA, RESOURCE_DATA.c.resource_id == RESOURCE.c.id)
+    return fetch(query.where(has_key).order_by(RESOURCE.c.id))
+
+
+def data_value(row_id: int, key: str) -> str | None:
+    query = sqlalchemy.select(RESOURCE_DATA.c.value)
+    found = _first(query.where(RESOURCE_DATA.c.resource_id == row_id, RESOURCE_DATA.c.key == key))
+    return found.value if found else None
 
 
 def port_ids(resource_data: str | None) -> set[str]:
@@ -145,11 +164,22 @@ def stack_row(stack_id: str | None) -> Row | None:
         "status",
         "owner_id",
         "parent_resource_name",
-        "backup",
         "raw_template_id",
         "current_traversal",
     )
     return _first(sqlalchemy.select(*(STACK.c[field] for field in fields)).where(STACK.c.id == stack_id))
+
+
+def graph_of(stack_id: str) -> dict[Node, set[Node]]:
+    """Return what each node of a stack's last traversal waits for."""
+    stack = _first(sqlalchemy.select(STACK.c.current_deps).where(STACK.c.id == stack_id))
+    graph: dict[Node, set[Node]] = {}
+    for node, needed in (stack and stack.current_deps or {}).get("edges", ()):
+        graph.setdefault((node[0], node[1]), set())
+        if needed:
+            graph.setdefault((needed[0], needed[1]), set())
+            graph[node[0], node[1]].add((needed[0], needed[1]))
+    return graph
 
 
 def current_row(stack_id: str, name: str, template_id: int) -> Row | None:

@@ -2,53 +2,44 @@
 """Fail a resource with the cloud's reason, and have its next update compare it with the cloud.
 
 Heat acts on the difference between two templates. After a failure, going back shows none, although half of the
-work may be done. So a fix notes what it is about to write, and drops the note once that has succeeded.
+work may be done. So a resource that has entries in the `journal` is updated all the same.
 """
 
 from __future__ import annotations
 
 import contextlib
-from typing import Any, Iterator, Mapping
+from typing import Any, Callable, Iterator, Mapping, TypeVar
 
 from heat.common import exception
 from oslo_db import exception as db_exception
-from oslo_serialization import jsonutils
 
 from heat_fixes import FixLog, cloud_errors, passive, runs
-from heat_fixes.heatlib import marks
+from heat_fixes.heatlib import journal, marks
 from heat_fixes.heatlib.classes import Properties, Resource, ResourceDefinition
 
 REQUIRES = [
+    "heat.engine.properties:Properties.props",
     "heat.engine.resource:Resource._action_recorder",
     "heat.engine.resource:Resource.always_replace_on_check_failed",
 ]
-PREFIX = "heat_fixes_attempted_"
+Mixin = TypeVar("Mixin", bound=type)
 
 
-class Attempts:
-    """The writes that a resource has begun since its last success, oldest first. They are kept in its data."""
+def repairs(*subjects: journal.Subject) -> Callable[[Mixin], Mixin]:
+    """Name the entries from which a `Repairable` mixin repairs its resource. It leaves those of other fixes alone."""
 
-    def __init__(self, subject: str) -> None:
-        self.key = PREFIX + subject
+    def declare(mixin: Mixin) -> Mixin:
+        _SUBJECTS[mixin] = subjects
+        return mixin
 
-    def of(self, owner: Resource) -> list[Any]:
-        return jsonutils.loads(owner.data().get(self.key, "[]"))
-
-    def add(self, owner: Resource, attempt: Any) -> None:
-        latest = jsonutils.loads(jsonutils.dumps(attempt))
-        earlier = [each for each in self.of(owner) if each != latest]
-        # It is made of properties, which may come from hidden parameters.
-        owner.data_set(self.key, jsonutils.dumps([*earlier, latest]), redact=True)
-
-    def clear(self, owner: Resource) -> None:
-        """A create must call this. `Repairable` does it for an update."""
-        if self.key in owner.data():
-            owner.data_delete(self.key)
+    return declare
 
 
-# Each is {"networks": the new property, "had": the IDs of the server's ports before}.
-SERVER_NETWORKS = Attempts("networks")
-CHANGED_PROPERTIES = Attempts("properties")  # each is a list of their names
+_SUBJECTS: dict[type, tuple[journal.Subject, ...]] = {}
+
+
+def _subjects_of(resource: Resource) -> list[journal.Subject]:
+    return [subject for base in type(resource).__mro__ for subject in _SUBJECTS.get(base, ())]
 
 
 class Repairable(Resource):
@@ -64,15 +55,16 @@ class Repairable(Resource):
         if self.status == self.FAILED and self.action in (self.CREATE, self.UPDATE, self.DELETE):
             self._failed_action = self.action
         has_failed = self._failed_action or self.state == (self.CHECK, self.FAILED)
-        if has_failed or any(key.startswith(PREFIX) for key in self.data()):
+        if has_failed or any(subject.of(self) for subject in _subjects_of(self)):
             self._needs_repair = True
         return differs or (self._needs_repair and is_idle(self))
 
     def _update_stored_properties(self) -> None:
         """Heat calls this once an update has succeeded."""
         super()._update_stored_properties()
-        for key in [key for key in self.data() if key.startswith(PREFIX)]:
-            self.data_delete(key)
+        for subject in _subjects_of(self):
+            if not subject.outlives_success:
+                subject.clear(self)
 
 
 class KeptUnlessBroken(Repairable):
@@ -84,6 +76,15 @@ class KeptUnlessBroken(Repairable):
         return super()._needs_update(*args, **kwargs)
 
 
+class MayBeDeletedFirst(Resource):
+    """The base of a mixin. Its row still says COMPLETE then, so going back would find nothing to do."""
+
+    @passive
+    def needs_replace(self, after_props: Properties) -> bool:
+        # The cloud may have refused the deletion.
+        return bool(journal.DELETED.of(self) and self.needs_replace_failed()) or super().needs_replace(after_props)
+
+
 def new_properties(resource: Resource, after: ResourceDefinition) -> Properties:
     """Return the properties that an update is to give a resource, with its names looked up."""
     properties = after.properties(resource.properties_schema, resource.context)
@@ -92,14 +93,36 @@ def new_properties(resource: Resource, after: ResourceDefinition) -> Properties:
 
 
 def with_unfinished_changes(
-    resource: Resource, after: ResourceDefinition, prop_diff: Mapping[str, Any]
+    resource: Resource, after: ResourceDefinition, prop_diff: Mapping[str, Any], live: Callable[[], Mapping[str, Any]]
 ) -> dict[str, Any]:
-    """Note which properties are about to change. Return them, and those that a failed update may have changed."""
-    unfinished = {key for keys in CHANGED_PROPERTIES.of(resource) for key in keys}
-    if prop_diff:
-        CHANGED_PROPERTIES.add(resource, sorted(prop_diff))
-    wanted = new_properties(resource, after) if unfinished else {}
-    return {**{key: wanted[key] for key in unfinished}, **prop_diff}
+    """Return the properties that are to change, with those that an unfinished update may have changed.
+
+    One that the template leaves unset gets back what the cloud had. `live` reads that, by the properties' names.
+    """
+    earlier = journal.PROPERTIES.of(resource)
+    newly_set = [key for key in prop_diff if resource.properties[key] is None]
+    now = live() if earlier or newly_set else {}
+    journal.PROPERTIES.record_each(
+        resource, [(key, {"value": now[key]} if key in newly_set and key in now else None) for key in prop_diff]
+    )
+    changes = dict(prop_diff)
+    wanted = new_properties(resource, after) if earlier else {}
+    for key, had in earlier:
+        if wanted[key] is None and had is None:
+            continue
+        value = _unless_gone(wanted, key, had["value"]) if wanted[key] is None else wanted[key]
+        if key in changes or key not in now or now[key] != value:
+            changes[key] = value
+    return changes
+
+
+def _unless_gone(properties: Properties, key: str, value: Any) -> Any:
+    """The failed update may have deleted the port or the pool that a property led to."""
+    try:
+        return properties.props[key].get_value(value, validate=True) if isinstance(value, str) else value
+    except exception.StackValidationFailed as refusal:
+        cloud_errors.raise_if_outage(refusal)
+        return None
 
 
 def is_idle(subject: Resource) -> bool:

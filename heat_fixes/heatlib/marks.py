@@ -1,53 +1,62 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Read what a user has marked: `delete_before_replace` in a template, and a resource as unhealthy."""
+"""Read what a stack's owner has stated: `delete_before_replace` in a template, and that a resource is unhealthy."""
 
 from __future__ import annotations
 
-import re
+import hashlib
+from typing import Any, Callable
 
-import sqlalchemy
 from oslo_utils import strutils
 
 from heat_fixes.heatlib import database
-from heat_fixes.heatlib.classes import Resource, Row, StackDefinition
-from heat_fixes.heatlib.database import EVENT
-from heat_fixes.heatlib.templates import ancestors, references
+from heat_fixes.heatlib.classes import RequestContext, Resource, Row, Stack, StackDefinition
+from heat_fixes.heatlib.templates import references
 
-REQUIRES = ["heat.engine.rsrc_defn:ResourceDefinition._metadata"]
-CONSENT = "`metadata: {heat_fixes: {delete_before_replace: true}}`"
-HAS_TAKEN = "heat_fixes_has_taken"  # in the data of each resource that has taken something from another
-# The reasons that Heat gives for a check that has failed. A user who marks a resource gives any other.
-FAILED_CHECK = re.compile(r"\w+: [Rr]esources[.\[]|CHECK aborted|(Engine|Worker) went down")
+REQUIRES = [
+    "heat.engine.rsrc_defn:ResourceDefinition._metadata",
+    "heat.engine.service:EngineService._find_resource_in_stack",
+    "heat.engine.service:EngineService._get_stack",
+]
+UNHEALTHY = ("CHECK", "FAILED")  # `stack check` leaves the same state, even after a mere outage
+MARKED_UNHEALTHY = "heat_fixes_marked_unhealthy"  # in a resource's data
+
+
+def delete_before_replace(definition: StackDefinition, name: str) -> bool | None:
+    """Return None if a template says nothing of it for a resource. What cannot be read is false."""
+    if name not in definition.enabled_rsrc_names():
+        return None
+    metadata = definition.resource_definition(name)._metadata  # its other keys may need data that is not at hand
+    stated = references.values_at(metadata, "heat_fixes", "delete_before_replace")
+    return bool(strutils.bool_from_string(references.constant(stated[0]))) if stated else None
 
 
 def is_unhealthy(subject: Resource | Row) -> bool:
-    """Return whether a user has marked a resource. `stack check` leaves the same state, even after a mere outage."""
-    is_check_failed = (subject.action, subject.status) == ("CHECK", "FAILED")
-    return is_check_failed and not FAILED_CHECK.match(subject.status_reason or "")
-
-
-def consents(definition: StackDefinition, name: str) -> bool:
-    if name not in definition.enabled_rsrc_names():
+    """Return whether an engine has seen the request to mark a resource, and nothing has changed its state since."""
+    if (subject.action, subject.status) != UNHEALTHY:
         return False
-    metadata = definition.resource_definition(name)._metadata  # its other keys may need data that is not at hand
-    return bool(strutils.bool_from_string(references.constant_at(metadata, "heat_fixes", "delete_before_replace")))
+    return database.data_value(subject.id, MARKED_UNHEALTHY) == _fingerprint(subject)
 
 
-def consents_at_or_above(new: Resource) -> bool:
-    if consents(new.stack.defn, new.name):
-        return True
-    return any(consents(stack.defn, name) for stack, name in ancestors.above(new.stack))
+def record_the_request(
+    original: Callable[..., None],
+    service: Any,
+    context: RequestContext,
+    stack_identity: Any,
+    resource_name: str,
+    mark_unhealthy: bool,
+    *args: Any,
+    **kwargs: Any,
+) -> None:
+    original(service, context, stack_identity, resource_name, mark_unhealthy, *args, **kwargs)
+    stack = Stack.load(context, stack=service._get_stack(context, stack_identity))
+    resource = service._find_resource_in_stack(context, resource_name, stack)
+    row = database.resource_row(resource.id)
+    if row and mark_unhealthy:
+        resource.data_set(MARKED_UNHEALTHY, _fingerprint(row))
+    elif row:
+        resource.data_delete(MARKED_UNHEALTHY)
 
 
-def has_taken_in_an_unfinished_update(row: Row) -> bool:
-    """Going back must undo that, although the old template has no mark."""
-    if row.id not in [each.id for each in database.rows_with_data(row.root_stack_id, HAS_TAKEN)]:
-        return False
-    completions = sqlalchemy.select(EVENT.c.id).where(
-        EVENT.c.stack_id == row.root_stack_id,
-        EVENT.c.physical_resource_id == row.root_stack_id,
-        EVENT.c.resource_action.in_(["UPDATE", "ROLLBACK"]),
-        EVENT.c.resource_status == "COMPLETE",
-        EVENT.c.created_at >= row.created_at,
-    )
-    return not database.fetch(completions.limit(1))
+def _fingerprint(subject: Resource | Row) -> str:
+    """A later check that fails leaves the same action and status, with another reason."""
+    return hashlib.sha256((subject.status_reason or "").encode()).hexdigest()

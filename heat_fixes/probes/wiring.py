@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from heat_fixes.probes.sandbox import Stack
+from heat_fixes.probes.sandbox import Sandbox, Stack
 
 
 def addresses(stack: Stack) -> dict[str, Any]:
@@ -17,3 +17,9 @@ def addresses(stack: Stack) -> dict[str, Any]:
         found[path] = {key: port[key] for key in ("id", "mac_address", "fixed_ips", "device_id")}
         found[path]["floating_ips"] = [each["floating_ip_address"] for each in floating_ips]
     return found
+
+
+def devices_on(sandbox: Sandbox, network_id: str) -> list[str]:
+    """Return the device of each port on a network, apart from Neutron's own, such as OVN's port for metadata."""
+    ports = sandbox.neutron("GET", "/ports", network_id=network_id)["ports"]
+    return [port["device_id"] for port in ports if not port["device_owner"].startswith("network:")]

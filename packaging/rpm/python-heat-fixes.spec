@@ -8,7 +8,7 @@ a growing group keeps its servers' ports, a stack can name the networks that
 it creates, and a dry run lists what the update would do.}
 
 Name:           python-%{pypi_name}
-Version:        1.2.0
+Version:        1.3.0
 Release:        1%{?dist}
 Summary:        Resource plugins that repair OpenStack Heat in place
 License:        Apache-2.0
@@ -65,6 +65,9 @@ install -Dpm 644 docs/heat-fixes.1 %{buildroot}%{_mandir}/man1/heat-fixes.1
 %{python3_sitelib}/%{module}-*.dist-info
 
 %changelog
+* Sat Jan 02 2027 The heat-fixes maintainers <maintainers@heat-fixes.example> - 1.3.0-1
+- Update to 1.3.0
+
 * Thu Dec 31 2026 The heat-fixes maintainers <maintainers@heat-fixes.example> - 1.2.0-1
 - Update to 1.2.0
 

@@ -78,6 +78,11 @@ def plugin_dir(prefix=sys.prefix):
     return subprocess.check_output([f"{prefix}/bin/heat-fixes", "plugin-dir"], text=True).strip()
 
 
+def watched_plugin_dirs():
+    """Return the package's entry, and that of the plugin which notices a call that has not passed the gate."""
+    return f"{plugin_dir()},{Path(__file__).with_name('gate_watch')}"
+
+
 @contextlib.contextmanager
 def running_heat(cloud, *engines, name=None, database=None, prefix=sys.prefix, etc=None, edit=None, **variables):
     """Yield a Heat with one engine for each argument: its heat.conf settings, as {section: {key: value}}.
@@ -126,7 +131,7 @@ def running_heat(cloud, *engines, name=None, database=None, prefix=sys.prefix, e
 
 def with_package(settings=None, **switches):
     """Return the heat.conf settings of an engine that loads the package."""
-    return {"DEFAULT": {"plugin_dirs": plugin_dir(), **(settings or {})}, "heat_fixes": switches}
+    return {"DEFAULT": {"plugin_dirs": watched_plugin_dirs(), **(settings or {})}, "heat_fixes": switches}
 
 
 def switched_on():

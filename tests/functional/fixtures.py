@@ -24,11 +24,15 @@ def pytest_collection_modifyitems(config, items):
         needed = [name for marker in item.iter_markers("needs") for name in marker.args]
         shows_nothing = config.getoption("--stock") and not item.get_closest_marker("fixes")
         shows_nothing = shows_nothing or not all(is_needed(marker.args[0]) for marker in item.iter_markers("if_needed"))
-        shows_nothing = shows_nothing or (config.getoption("--released") and not item.get_closest_marker("regression"))
+        shows_nothing = shows_nothing or passes_on(config.getoption("--released"), item)
         if shows_nothing or lacks_a_service(item) or not set(needed) <= set(discovery.installed()):
             dropped.append(item)
     config.hook.pytest_deselected(items=dropped)
     items[:] = [item for item in items if item not in dropped]
+
+
+def passes_on(release, item):
+    return release and release not in [marker.args[0] for marker in item.iter_markers("regression")]
 
 
 def lacks_a_service(item):

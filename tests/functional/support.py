@@ -145,8 +145,35 @@ def locked(sandbox, server_id):
         nova(sandbox, "POST", f"/servers/{server_id}/action", {"unlock": None})
 
 
-def consenting(snippet):
-    return {**snippet, "metadata": {"heat_fixes": {"delete_before_replace": True}}}
+def consenting(snippet, mark=True):
+    return {**snippet, "metadata": {"heat_fixes": {"delete_before_replace": mark}}}
+
+
+def restricting(name, **settings):
+    """Return an environment with `hooks` or `restricted_actions` for a resource."""
+    return {"resource_registry": {"resources": {name: settings}}}
+
+
+def exists(sandbox, server_id):
+    return server_id in [each["id"] for each in nova(sandbox, "GET", "/servers")["servers"]]
+
+
+def events(stack):
+    found = stack.sandbox.heat("GET", stack.path + "/events", nested_depth=5)["events"]
+    return [f"{each['resource_name']}: {each['resource_status_reason']}" for each in found]
+
+
+def in_database(heat, statement, **values):
+    with sqlalchemy.create_engine(heat.database_url()).begin() as connection:
+        result = connection.execute(sqlalchemy.text(statement), values)
+        return list(result) if result.returns_rows else None
+
+
+def data_keys(heat, stack):
+    """Return the package's keys in the data of a stack's resources, at any depth."""
+    query = "SELECT d.key FROM resource_data d JOIN resource r ON r.id = d.resource_id WHERE r.root_stack_id = :top"
+    keys = [key for (key,) in in_database(heat, query, top=stack.show()["id"])]
+    return [key for key in keys if key.startswith("heat_fixes") and key != "heat_fixes_true_addresses"]
 
 
 def failure(depends_on=()):

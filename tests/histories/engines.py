@@ -10,7 +10,7 @@ import tempfile
 import uuid
 from pathlib import Path
 
-from tests.cloud.heat import Heat, export_commit, plugin_dir, register, running_heat, switched_on
+from tests.cloud.heat import Heat, export_commit, register, running_heat, switched_on, watched_plugin_dirs
 from tests.cloud.processes import SITE, CloudError
 
 PLANTED = "heat_fixes_planted"  # the module's name, which starts like that of the fixes' logger
@@ -40,7 +40,7 @@ class Pair(contextlib.ExitStack):
     def package(self):
         if "package" not in self.running:
             source = Path(self.enter_context(tempfile.TemporaryDirectory(dir=self.cloud.directory)))
-            settings = {"plugin_dirs": export_commit(self.commit, source) if self.commit else plugin_dir()}
+            settings = {"plugin_dirs": export_commit(self.commit, source) if self.commit else watched_plugin_dirs()}
             name = self.plant and _install(self.plant, source)
             switches = {**switched_on(), **({name: True} if name else {})}
             heat = self._start(settings, switches, PYTHONPATH=f"{source}:{SITE}")

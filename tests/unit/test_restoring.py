@@ -18,6 +18,6 @@ FIRST, SECOND = ({"subnet_id": "subnet", "ip_address": address} for address in (
     ],
 )
 def test_what_is_missing(registry, live, server, missing):
-    from heat_fixes.heatlib.ports import restoring
+    from heat_fixes.heatlib import restoring
 
     assert restoring.what_is_missing({"fixed_ips": [FIRST, SECOND]}, live, server) == missing

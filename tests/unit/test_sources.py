@@ -89,6 +89,62 @@ def test_a_fix_is_one_unit(registry, name):
     assert [each for each in (*upstream, fix.origin.first_release or "Not fixed upstream") if each not in page] == []
 
 
+# The methods of Heat and of its clients that delete, detach or strip, and the requests that do.
+DESTRUCTIVE_METHOD = re.compile(
+    r"(?!data_|check_|handle_)(\w+_)?_?(delete|detach|remove|disassociate)(?!_convergence)(_\w+)?"
+)
+NOT_OF_THE_CLOUD = ("remove", "_delete_called", "converge_would_detach_it", "resource_data_delete")
+DESTRUCTIVE_REQUEST = re.compile(r"update_port\(.*(fixed_ips|device_)|update_floatingip\(.*None|_delete['\"]")
+
+
+def destructive_calls(source):
+    """Yield those that are made on an object. `super()` passes Heat's own call on, and a module is the package's."""
+    tree = ast.parse(source)
+    modules = {alias.name for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) for alias in node.names}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Attribute) and DESTRUCTIVE_METHOD.fullmatch(node.attr):
+            holder = ast.get_source_segment(source, node.value)
+            if holder not in ("super()", *modules) and node.attr not in NOT_OF_THE_CLOUD:
+                yield node.attr
+        elif isinstance(node, ast.Call):
+            yield from DESTRUCTIVE_REQUEST.findall(" ".join(ast.get_source_segment(source, node).split()))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        'r.client("nova").servers.delete(server_id)',
+        "r.client().servers.interface_detach(server_id, port_id)",
+        "retry.call(r.client().remove_extra_routes_from_router, router_id)",
+        "server._delete_internal_port(port_id)",
+        'neutron.update_port(port_id, {"port": {"fixed_ips": []}})',
+        'neutron.update_floatingip(ip, {"floatingip": {"port_id": None}})',
+        'getattr(octavia, kind + "_delete")(physical_id)',
+    ],
+)
+def test_a_destructive_call_is_recognised(call):
+    assert list(destructive_calls(call))
+
+
+def test_only_the_gate_deletes_detaches_or_strips():
+    paths = [path for top in ("fixes", "heatlib") for path in (ROOT / "heat_fixes" / top).rglob("*.py")]
+    found = {path.name for path in paths if path.name != "probe.py" and any(destructive_calls(without_needed(path)))}
+    assert found == {"gate.py"}
+
+
+def without_needed(path):
+    """A fix's `needed` tries Heat's own deletions, on mocks."""
+    return re.sub(r"(?m)^def _\w+\(\) -> bool:\n(?:(?: .*)?\n)+", "", path.read_text())
+
+
+def test_each_fix_that_uses_the_journal_or_a_mark_declares_their_wrappers(registry):
+    from heat_fixes.heatlib import upkeep
+
+    uses = re.compile(r"journal\.[A-Z]|removal\.(Plan|is_removed)|KeptUnlessBroken")
+    users = [name for name in FIXES if any(uses.search(path.read_text()) for path in FOLDERS[name].glob("*.py"))]
+    assert [name for name in users if upkeep.WRAPPERS.items() - discovery.installed()[name].wrappers.items()] == []
+
+
 def test_each_file_has_a_licence_header():
     paths = [path for top in ("heat_fixes", "tests", "tools", "devstack") for path in (ROOT / top).rglob("*")]
     sources = [path for path in paths if path.suffix in (".py", ".sh") and path.stat().st_size]
@@ -98,9 +154,9 @@ def test_each_file_has_a_licence_header():
 
 def test_a_fix_is_unsupported_if_heat_lacks_what_a_module_that_it_imports_requires(registry, monkeypatch):
     from heat_fixes import Fix
-    from heat_fixes.heatlib import database, replacements
+    from heat_fixes.heatlib import database, rows
     from heat_fixes.patching import compatibility
 
     monkeypatch.setattr(database, "REQUIRES", ["heat.engine.stack:Stack.gone"])
-    fix = Fix("Made up.", wrappers={"heat.engine.stack:Stack.store": replacements.is_going})
+    fix = Fix("Made up.", wrappers={"heat.engine.stack:Stack.store": rows.is_going})
     assert "heat.engine.stack:Stack.gone" in compatibility.missing(fix)

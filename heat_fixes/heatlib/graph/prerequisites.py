@@ -8,9 +8,7 @@ from __future__ import annotations
 
 import collections
 import copy
-from typing import Any, Callable, Iterable, Iterator, Mapping, NamedTuple, Tuple
-
-from heat.engine import function
+from typing import Any, Callable, Iterable, Mapping, NamedTuple, Tuple
 
 from heat_fixes.heatlib import groups
 from heat_fixes.heatlib.compat import cached_property
@@ -166,7 +164,7 @@ class Prerequisites:
         for inner in below.index.resources:
             links |= question(below, inner)
         given = {}
-        for call in _calls(self.index.properties(name)):
+        for call in references.calls_in(self.index.properties(name)):
             given[nesting.placeholder(copy.deepcopy(call), self.index.scope)] = call
         in_parent = set()
         for link in links:
@@ -197,16 +195,3 @@ class Prerequisites:
 
 def _as(role: str, links: Iterable[Link]) -> set[Link]:
     return {Link(role, link.kind, link.target) for link in links}
-
-
-def _calls(value: Any) -> Iterator[function.Function]:
-    """Yield the functions for which a nested template gets a placeholder."""
-    if isinstance(value, function.Macro):
-        yield from _calls(value.parsed)
-    elif isinstance(value, function.Function):
-        yield value
-    elif isinstance(value, Mapping):
-        yield from _calls(list(value.values()))
-    elif isinstance(value, list):
-        for item in value:
-            yield from _calls(item)

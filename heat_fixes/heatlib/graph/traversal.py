@@ -30,6 +30,8 @@ REQUIRES = [
 ]
 # Heat hands a traversal's graph to its workers in `current_deps`, and the next traversal overwrites that.
 KEY = "heat_fixes"
+# Heat adds its implicit edges one resource at a time, so only after this method are they all known.
+ALL_EDGES_KNOWN = "heat.engine.stack:Stack._add_implicit_dependencies"
 
 
 class Rule(NamedTuple):
@@ -40,8 +42,8 @@ class Rule(NamedTuple):
     wanted: Callable[[TemplateIndex], set[Edge]]  # returns them for a template that the stack had before
 
 
-def wrappers(rule: Rule) -> dict[str, Callable[..., Any]]:
-    """Return the wrappers of a fix that adds edges. All such fixes share those after the first."""
+def adding(rule: Rule) -> Callable[..., None]:
+    """Return the wrapper for ALL_EDGES_KNOWN that adds a fix's edges. The fix also declares WRAPPERS."""
 
     def add_edges(original: Callable[..., None], stack: Stack, deps: Dependencies, *args: Any, **kwargs: Any) -> None:
         original(stack, deps, *args, **kwargs)
@@ -49,15 +51,7 @@ def wrappers(rule: Rule) -> dict[str, Callable[..., Any]]:
         with rule.log.guard(stack):
             rule.add(stack, deps)
 
-    return {
-        # Heat adds its implicit edges one resource at a time, so only after this are they all known.
-        "heat.engine.stack:Stack._add_implicit_dependencies": add_edges,
-        "heat.engine.stack:Stack._compute_convg_dependencies": _order_deletions,
-        "heat.engine.stack:Stack._converge_create_or_update": _tell_the_workers,
-        "heat.engine.check_resource:CheckResource._do_check_resource": _store_only_heats_edges,
-        "heat.engine.stack:Stack.migrate_to_convergence": _migrate_only_heats_edges,
-        "heat.engine.update:StackUpdate.dependencies": _order_a_legacy_update,
-    }
+    return add_edges
 
 
 def _rules(stack: Stack) -> dict[str, Rule]:
@@ -141,3 +135,12 @@ def _migrate_only_heats_edges(original: Callable[..., None], stack: Stack) -> No
     with LOG.guard(stack):
         stack._dependencies = ordering.without(stack.dependencies, lambda member, needed: True)
     original(stack)
+
+
+WRAPPERS: dict[str, Callable[..., Any]] = {
+    "heat.engine.stack:Stack._compute_convg_dependencies": _order_deletions,
+    "heat.engine.stack:Stack._converge_create_or_update": _tell_the_workers,
+    "heat.engine.check_resource:CheckResource._do_check_resource": _store_only_heats_edges,
+    "heat.engine.stack:Stack.migrate_to_convergence": _migrate_only_heats_edges,
+    "heat.engine.update:StackUpdate.dependencies": _order_a_legacy_update,
+}

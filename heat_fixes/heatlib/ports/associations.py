@@ -3,12 +3,9 @@
 
 from __future__ import annotations
 
-import contextlib
 from typing import Any, Collection, Iterator, Mapping, NamedTuple
 
-from heat.common import exception
-
-from heat_fixes.heatlib import database, failures, replacements, retry
+from heat_fixes.heatlib import database, journal, retry
 from heat_fixes.heatlib.classes import Resource, Row
 from heat_fixes.heatlib.ports import lookups
 from heat_fixes.heatlib.templates import references
@@ -22,7 +19,6 @@ LINKS = [
     ("AllocationId", "InstanceId"),
     ("EIP", "InstanceId"),
 ]
-ATTEMPTS = failures.Attempts("links")  # each is a Link
 
 
 class Link(NamedTuple):
@@ -60,11 +56,8 @@ def claimants(root_stack_id: str, floating_ip: Mapping[str, Any], spellings: Col
 
 def was_attempted(resource: Resource, floating_ip: str, port_id: str) -> bool:
     """Return whether a resource of the same top stack has begun to associate a floating IP, and has not finished."""
-    for row in database.rows_with_data(resource.root_stack_id, ATTEMPTS.key):
-        with contextlib.suppress(exception.NotFound), replacements.loaded(resource.context, row) as association:
-            if any(each[:2] == [floating_ip, port_id] for each in ATTEMPTS.of(association)):
-                return True
-    return False
+    owners = journal.LINKS.owners(resource.context, resource.root_stack_id)
+    return any(link[:2] == [floating_ip, port_id] for owner in owners for link in journal.LINKS.items(owner))
 
 
 def repair(resource: Resource, link: Link) -> None:

@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Attach a port to a server, and take it away, with a plain member's rights."""
+"""Attach a port to a server, and wait for a detach that Nova has accepted."""
 
-import contextlib
+import time
 
 import tenacity
 from heat.common import exception
+from oslo_utils import timeutils
 
 from heat_fixes.heatlib import retry
 from heat_fixes.heatlib.classes import Resource
@@ -13,11 +14,10 @@ from heat_fixes.heatlib.ports import lookups
 REQUIRES = [
     "heat.common.exception:InterfaceAttachFailed",
     "heat.engine.clients.os.nova:NovaClientPlugin.check_interface_attach",
-    "heat.engine.clients.os.nova:NovaClientPlugin.check_interface_detach",
+    "novaclient.v2.instance_action:InstanceActionManager.get",
     "novaclient.v2.servers:ServerManager.interface_attach",
-    "novaclient.v2.servers:ServerManager.interface_detach",
-    *retry.neutron_methods("update_port"),
 ]
+DETACH_SECONDS = 240  # libvirt's driver asks the guest for 160 seconds, and Heat waits for only one minute
 
 
 def attach(resource: Resource, server_id: str, port_id: str) -> None:
@@ -29,29 +29,17 @@ def attach(resource: Resource, server_id: str, port_id: str) -> None:
         raise exception.InterfaceAttachFailed(port=port_id, server=server_id) from None
 
 
-def detach(resource: Resource, server_id: str, port_id: str, may_be_under_way: bool = False) -> bool:
-    """Ask Nova to detach a port, wait, and return whether it has done so.
-
-    Nova refuses for a server that is locked, suspended, shelved, in ERROR or gone, and while it is detaching the
-    port for somebody else. Only with `may_be_under_way` is it worth waiting after a refusal.
-    """
-    nova, is_accepted = resource.client_plugin("nova"), False
-    with nova.ignore_conflict_and_not_found:
-        resource.client("nova").servers.interface_detach(server_id, port_id)
-        is_accepted = True
-    if is_accepted or may_be_under_way:
-        with nova.ignore_conflict_and_not_found, contextlib.suppress(tenacity.RetryError):
-            retry.call(nova.check_interface_detach, server_id, port_id)
-            return True
-    return False
-
-
-def free_for_deletion(resource: Resource, server_id: str, port_id: str) -> None:
-    """Detach a port, or else clear its device. Delete it next: Nova notices that, but not a cleared device."""
-    detach(resource, server_id, port_id)
-    port = lookups.port(resource, port_id)
-    if port and port["device_owner"]:
-        resource.client("neutron").update_port(port_id, {"port": {"device_id": "", "device_owner": ""}})
+def wait_for_detach(resource: Resource, server_id: str) -> None:
+    """Wait until Nova has ended its last attempt to detach a port. Until then, the guest may yet let go."""
+    plugin, actions = resource.client_plugin("nova"), resource.client("nova").instance_action
+    newest_first = retry.find(plugin, actions.list, server_id) or ()
+    action = next((each for each in newest_first if each.action == "detach_interface"), None)
+    while action and not timeutils.is_older_than(action.start_time, DETACH_SECONDS):
+        # A member sees the events from microversion 2.51.
+        events = getattr(retry.find(plugin, actions.get, server_id, action.request_id), "events", None)
+        if events is None or (events and all(event["finish_time"] for event in events)):
+            return
+        time.sleep(1)
 
 
 def is_locked(resource: Resource, server_id: str) -> bool:

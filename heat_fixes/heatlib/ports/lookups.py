@@ -31,9 +31,9 @@ def floating_ips(resource: Resource, **query: Any) -> list[Any]:
 
 
 def server(resource: Resource, server_id: str) -> Any:
-    """Return a server, or None if it is gone. For a moment after it has deleted one, Nova still shows it."""
+    """Return a server, or None if it is gone. One that is SOFT_DELETED still has its ports and its volumes."""
     found = retry.find(resource.client_plugin("nova"), resource.client("nova").servers.get, server_id)
-    return None if found is None or found.status in ("DELETED", "SOFT_DELETED") else found
+    return None if found is None or found.status == "DELETED" else found
 
 
 def device_of(resource: Resource, port_id: str) -> str | None:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Save a port, and free its addresses for another. Each step can be repeated."""
+"""Take a snapshot of a port for the journal, and find the ports that have an address."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ import netaddr
 
 from heat_fixes.heatlib import database, retry
 from heat_fixes.heatlib.classes import Resource
-from heat_fixes.heatlib.ports import attachments, lookups, ownership, port_addresses
+from heat_fixes.heatlib.ports import attachments, lookups, ownership
 
 # FIELDS of the port, with "floating_ips" and "port_forwardings". One that release 1.1.0 saved has fewer fields.
 SavedPort = Dict[str, Any]
 
-REQUIRES = [*retry.neutron_methods("delete_port", "get", "update_floatingip", "update_port")]
+REQUIRES = retry.neutron_methods("get")
 
 # What a new port is asked to have, where the old one had a value.
 SETTINGS = (
@@ -62,19 +62,6 @@ def save(resource: Resource, port: Mapping[str, Any]) -> SavedPort:
     return saved
 
 
-def strip(resource: Resource, port_id: str, address: str) -> None:
-    """Take one IP address from a port. Neutron deletes the port forwardings to it."""
-    neutron = resource.client("neutron")
-    with resource.client_plugin("neutron").ignore_not_found:
-        for each in lookups.floating_ips(resource, port_id=port_id):
-            if port_addresses.same_address(each["fixed_ip_address"], address):  # or Neutron refuses
-                neutron.update_floatingip(each["id"], {"floatingip": {"port_id": None}})
-        port = lookups.port(resource, port_id)
-        if port:
-            rest = [each for each in port["fixed_ips"] if not port_addresses.same_address(each["ip_address"], address)]
-            neutron.update_port(port_id, {"port": {"fixed_ips": rest}})
-
-
 def can_be_deleted(resource: Resource, port: Mapping[str, Any]) -> bool:
     """Return whether the port can be deleted now, and be made again afterwards."""
     if port.get("trunk_details"):
@@ -82,14 +69,6 @@ def can_be_deleted(resource: Resource, port: Mapping[str, Any]) -> bool:
     if not port["device_id"]:
         return True
     return ownership.is_on_a_server(port) and not attachments.is_locked(resource, port["device_id"])
-
-
-def delete(resource: Resource, port: Mapping[str, Any]) -> None:
-    """Delete a port in order to free its MAC address, which a member may not change."""
-    with resource.client_plugin("neutron").ignore_not_found:
-        if port["device_id"]:
-            attachments.free_for_deletion(resource, port["device_id"], port["id"])
-        resource.client("neutron").delete_port(port["id"])
 
 
 def with_ip_address(resource: Resource, network_id: str, address: str) -> list[Any]:

@@ -186,6 +186,17 @@ def strings_in(node: Any) -> Iterator[str]:
         yield node
 
 
+def calls_in(value: Any) -> Iterator[function.Function]:
+    """Yield the outermost functions in a value."""
+    if isinstance(value, function.Macro):
+        yield from calls_in(value.parsed)
+    elif isinstance(value, function.Function):
+        yield value
+    elif isinstance(value, (Mapping, list)):
+        for child in value.values() if isinstance(value, Mapping) else value:
+            yield from calls_in(child)
+
+
 def values_at(properties: Any, *path: str) -> list[Any]:
     return [value for _, value in _walk(properties, path, ())]
 

@@ -3,7 +3,8 @@
 
 A thread reports each PENDING_* object as ACTIVE or DELETED a moment later, through the code that takes a real
 driver's reports. A request that names an object `embedded-error` leaves it in ERROR, and one that names it
-`embedded-slow` keeps its balancer busy. The driver refuses a member whose `monitor_port` is 1.
+`embedded-slow` keeps its balancer busy. The driver refuses a member whose `monitor_port` is 1. One whose
+`monitor_port` is 2 is accepted, and then goes to ERROR, as with the amphora and OVN drivers.
 """
 
 import logging
@@ -27,6 +28,8 @@ class Driver(provider_base.ProviderDriver):
         name = getattr(new, "name", None)
         if getattr(new, "monitor_port", None) == 1:
             raise exceptions.UnsupportedOptionError(user_fault_string="The driver refuses this port.")
+        if getattr(new, "monitor_port", None) == 2:
+            name = "embedded-error"
         requested_names[getattr(new, type(new).__name__.lower() + "_id")] = name
 
     def ignore(self, *args):

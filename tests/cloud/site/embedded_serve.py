@@ -33,6 +33,7 @@ from wsgiref import simple_server  # noqa: E402
 
 import embedded_cache  # noqa: E402
 import embedded_faults  # noqa: E402
+import embedded_nova  # noqa: E402
 import embedded_sqlite  # noqa: E402, F401
 from oslo_config import cfg  # noqa: E402
 
@@ -115,6 +116,7 @@ def nova_application():
     from nova.wsgi.osapi_compute import application
 
     let_addresses_lag()
+    embedded_nova.misbehave_if_asked()
     if without_broker():
         from nova import service
 

@@ -185,3 +185,56 @@ def test_an_update_waits_for_a_busy_balancer(sandbox):
     stack = sandbox.create(service(), **SOON)
     rename_balancer(stack, "embedded-slow", "PENDING_UPDATE")
     assert assert_serves(stack.update(service(balancer={"description": "new"})))["description"] == "new"
+
+
+@pytest.mark.regression("1.2.0")
+@pytest.mark.needs("true_balancers")
+def test_a_listener_whose_update_has_ended_in_error_is_repaired(sandbox):
+    stack = sandbox.create(service(), **SOON)
+    ids, failing = stack.ids(), service()
+    failing["resources"]["listener"]["properties"]["name"] = "embedded-error"
+    assert "ERROR" in s.fail_update(stack, failing)
+    assert stack.update(service()).ids() == ids
+    assert sandbox.octavia("GET", "/listeners/" + ids["listener"])["listener"]["provisioning_status"] == "ACTIVE"
+    assert_serves(stack)
+
+
+@pytest.mark.regression("1.2.0")
+@pytest.mark.needs("true_balancers")
+def test_a_listener_that_a_check_finds_in_error_is_repaired(sandbox):
+    stack = sandbox.create(service(), **SOON)
+    ids = stack.ids()
+    change_by_hand(stack, "PUT", "/listeners/" + ids["listener"], {"listener": {"name": "embedded-error"}})
+    assert s.check(stack) == "CHECK_FAILED"
+    assert stack.update(service()).ids() == ids
+    assert sandbox.octavia("GET", "/listeners/" + ids["listener"])["listener"]["provisioning_status"] == "ACTIVE"
+
+
+@pytest.mark.regression("1.2.0")
+@pytest.mark.needs("true_balancers")
+@pytest.mark.parametrize("protocol", ["UDP", "HTTP"], ids=["refused", "accepted, and then something else fails"])
+def test_going_back_from_a_default_pool_leaves_the_listener_the_pool_that_it_had(sandbox, protocol):
+    def template(**more):
+        spare = t.octavia("Pool", loadbalancer=t.ref("balancer"), protocol=protocol, lb_algorithm="ROUND_ROBIN")
+        return service(spare=spare, **more)
+
+    stack = sandbox.create(template(), **SOON)
+    ids, failing = stack.ids(), template(failure=s.failure("listener"))
+    failing["resources"]["listener"]["properties"]["default_pool"] = t.ref("spare")
+    s.fail_update(stack, failing)
+    assert stack.update(template()).ids() == ids
+    assert sandbox.octavia("GET", "/listeners/" + ids["listener"])["listener"]["default_pool_id"] == ids["pool"]
+
+
+@pytest.mark.regression("1.2.0")
+def test_a_member_is_back_as_it_was_when_its_successor_fails_in_the_background(sandbox):
+    def members():
+        found = sandbox.octavia("GET", path)["members"]
+        return [(each["weight"], each["monitor_port"], each["provisioning_status"]) for each in found]
+
+    stack = sandbox.create(service(), **SOON)
+    path = f"/pools/{stack.ids()['pool']}/members"
+    change_by_hand(stack, "PUT", f"{path}/{stack.ids()['member']}", {"member": {"weight": 9}})
+    assert "ERROR" in s.fail_update(stack, service(member={"monitor_port": 2}))
+    assert members() == [(9, None, "ACTIVE")]
+    assert_serves(stack.update(service()))

@@ -6,7 +6,7 @@ import pytest
 from heat_fixes.probes import templates as t
 from tests.functional import support as s
 
-pytestmark = [pytest.mark.octavia, pytest.mark.regression]
+pytestmark = [pytest.mark.octavia, pytest.mark.regression("1.1.0")]
 ADDRESS = "198.18.0.50"
 SOON = {"timeout_mins": 2}
 

@@ -11,25 +11,6 @@ MEMBER = t.octavia("PoolMember", pool="pool", address="fd00::a", protocol_port=8
 
 
 @pytest.mark.parametrize(
-    "facts, verdict",
-    [
-        ({}, "refuse"),
-        ({"may_be_deleted": True}, "refuse"),
-        ({"may_be_deleted": True, "may_yet_go": True}, "wait"),
-        ({"is_being_deleted": True}, "wait"),
-        ({"is_leaving": True}, "ask for consent"),
-        ({"is_leaving": True, "may_yet_go": True}, "wait"),
-        ({"is_leaving": True, "may_be_deleted": True}, "delete"),
-        ({"is_leaving": True, "may_be_deleted": True, "may_yet_go": True}, "delete"),
-    ],
-)
-def test_the_decision(registry, facts, verdict):
-    from heat_fixes.fixes.balancers.balancer_conflicts import duplicates
-
-    assert duplicates.decide(duplicates.Facts(**facts)) == verdict
-
-
-@pytest.mark.parametrize(
     "old, stays, is_deleted",
     [
         (MEMBER, False, True),
@@ -45,12 +26,12 @@ def test_only_a_predecessor_is_deleted(bench, monkeypatch, old, stays, is_delete
     from osc_lib import exceptions
 
     from heat_fixes import stand_ins
-    from heat_fixes.heatlib import deletions
+    from heat_fixes.heatlib import waiting
 
     client = mock.MagicMock()
     monkeypatch.setattr(octavia.OctaviaClientPlugin, "client", lambda *_, **__: client)
     monkeypatch.setattr(octavia.OctaviaClientPlugin, "get_pool", lambda _, text: text)
-    monkeypatch.setattr(deletions, "waits_for", lambda *_: True)  # the bench has no traversal
+    monkeypatch.setattr(waiting, "_comes_after", lambda *_: True)  # the bench has no traversal
     stack = bench.create(t.hot(new=MEMBER, **({"old": old} if old else {})))
     active = {"provisioning_status": "ACTIVE"}
     duplicate = {"id": stack["old"].resource_id if old else "by hand", "address": "FD00:0::A", "protocol_port": 80}

@@ -29,7 +29,7 @@ def test_with_no_network_none_is_made(alone):
     assert alone.neutron("GET", "/networks", project_id=alone.access.project_id)["networks"] == []
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 @pytest.mark.fixes("nics are required")
 def test_a_network_that_is_down_counts_as_none(alone):
     alone.create(t.hot(**t.private_network(admin_state_up=False)))

@@ -40,7 +40,7 @@ def test_dropped_pools_are_as_on_a_create(request, own_heat):
     assert not any(pools_of(stack.update(template(lambda _: {"allocation_pools": []}))).values())
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 def test_by_default_no_pool_is_left_as_heat_tempest_plugin_expects(sandbox):
     stack = sandbox.create(template(lambda address: {"allocation_pools": [{"start": address, "end": address}]}))
     assert not any(pools_of(stack.update(template(lambda _: {}))).values())

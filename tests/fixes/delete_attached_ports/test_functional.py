@@ -23,7 +23,7 @@ def test_a_group_of_ports_shrinks_under_its_server(sandbox, networks):
     assert s.attached_ports(sandbox, ids["server"]) == {ids["ports/0"]}
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 @pytest.mark.parametrize("is_external", [False, True])
 def test_a_server_of_another_stack_keeps_its_port(sandbox, networks, is_external):
     ports = {"port": t.neutron("Port", network=networks["network"])}
@@ -36,7 +36,7 @@ def test_a_server_of_another_stack_keeps_its_port(sandbox, networks, is_external
     assert s.attached_ports(sandbox, server) == {port}
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 @pytest.mark.parametrize("pins", [False, True])
 def test_a_server_keeps_a_dropped_port_that_stands_for_its_network(sandbox, networks, pins):
     stack = sandbox.create(t.hot(port=t.neutron("Port", network=networks["network"]), server=s.server()))
@@ -48,7 +48,7 @@ def test_a_server_keeps_a_dropped_port_that_stands_for_its_network(sandbox, netw
     stack.update(t.hot())
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 def test_a_locked_server_keeps_its_port(sandbox, networks):
     stack, ids = group_under_a_server(sandbox, networks)
     with s.locked(sandbox, ids["server"]):
@@ -63,3 +63,14 @@ def test_the_port_that_heat_makes_for_an_instance(sandbox, networks):
     (port,) = s.attached_ports(sandbox, stack.ids()["instance"])
     stack.delete()
     assert sandbox.neutron("GET", "/ports", id=port)["ports"] == []
+
+
+@pytest.mark.regression("1.2.0")
+@pytest.mark.slow
+@pytest.mark.without_a_broker
+def test_a_port_that_its_guest_does_not_let_go_of_is_not_deleted(sandbox, networks):
+    deaf = s.server(networks=NICS, metadata={"embedded_guest": "deaf"})
+    stack, ids = group_under_a_server(sandbox, networks, **deaf)
+    assert "Failed to detach" in s.fail_update(stack, parameters={"count": 1})
+    assert s.attached_ports(sandbox, ids["server"]) == {ids["ports/0"], ids["ports/1"]}
+    assert not [each for each in s.events(stack) if "took a port" in each]

@@ -96,3 +96,15 @@ def test_a_dry_run_does_not_read_the_members(sandbox):
 def test_nor_does_it_without_true_dry_run(own_heat):
     _, sandbox = own_heat(with_package(true_dry_run=False))
     test_a_dry_run_does_not_read_the_members(sandbox)
+
+
+@pytest.mark.regression("1.2.0")
+@pytest.mark.parametrize("way_back", ["rollback", "update"])
+def test_going_back_to_zero_leaves_what_a_signal_had_added(sandbox, way_back):
+    stack = sandbox.create(scaling(0))
+    s.scale_up(stack)
+    s.scale_up(stack)
+    before = stack.nested("group").ids()
+    (s.roll_back if way_back == "rollback" else s.fail_update)(stack, scaling(2, failure=s.failure("group")))
+    assert stack.update(scaling(0)).nested("group").ids() == before
+    assert size(stack.update(scaling(2)).update(scaling(0))) == 0

@@ -93,3 +93,32 @@ def test_sending_a_size_again_that_has_failed_does_not_hang(sandbox):
         stack, t.hot(volume=t.volume(size=2, metadata={"embedded_fail": "extend"}))
     )
     assert "cannot grow" in s.fail_update(stack, **SOON)
+
+
+@pytest.mark.regression("1.2.0")
+def test_a_volume_stays_off_if_its_attachment_is_dropped_while_it_is_detached(cloud, sandbox):
+    """A hook keeps the attachment's deletion back until the volume is off its server, and a held read keeps it off."""
+    template = attached()
+    template["resources"]["user"] = t.resource("OS::Heat::TestResource", "attachment")
+    stack = sandbox.create(template, **SOON)
+    ids = stack.ids()
+    dropped = t.hot(server=s.bare_server(), volume=t.volume(read_only=True), user=t.resource("OS::Heat::TestResource"))
+    with faults.failing(
+        cloud, "^nova GET .*/os-volume_attachments/", nth=2, times=1, hold=True, sandbox=sandbox
+    ) as read:
+        stack.start_update(dropped, environment=s.restricting("user", hooks="pre-update"))
+        s.eventually(lambda: read.is_holding and any("paused until Hook" in each for each in s.events(stack)))
+        s.eventually(lambda: s.show_volume(sandbox, ids["volume"])["status"] == "available")
+        sandbox.heat("POST", stack.path + "/resources/user/signal", {"unset_hook": "pre-update"})
+        s.eventually(
+            lambda: stack.resources().get("attachment", {}).get("resource_status") in (None, "DELETE_COMPLETE")
+        )
+    stack.expect("UPDATE_COMPLETE")
+    assert s.show_volume(sandbox, ids["volume"])["status"] == "available"
+
+
+@pytest.mark.regression("1.2.0")
+def test_an_extension_that_cinders_scheduler_refuses_fails_the_update(sandbox):
+    stack = sandbox.create(t.hot(volume=t.volume()), **SOON)
+    assert "did not extend" in s.fail_update(stack, t.hot(volume=t.volume(size=10_000_000)))
+    assert s.show_volume(sandbox, stack.update(t.hot(volume=t.volume())).ids()["volume"])["size"] == 1

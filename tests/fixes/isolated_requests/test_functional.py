@@ -9,7 +9,7 @@ from heat_fixes.probes import Stack, templates as t
 
 
 @pytest.mark.fixes("list(pool.map(Stack.outputs, stacks))")
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 def test_concurrent_requests_get_the_values_of_their_own_expressions(sandbox):
     def outputs(number):
         expression = "[" + ", ".join([f"'stack {number}'"] * 50) + "].distinct()"

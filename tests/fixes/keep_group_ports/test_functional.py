@@ -158,3 +158,19 @@ def test_a_rolling_update_with_a_spare_member_ends_with_the_new_definition(sandb
     time.sleep(1)  # Heat tells its members' ages in whole seconds
     ports = stack.update(template("new")).ids(s.PORT).values()
     assert [s.show_port(sandbox, each)["name"] for each in ports] == ["new"]
+
+
+@pytest.mark.regression("1.2.0")
+@pytest.mark.parametrize("way", [pytest.param("trunk", marks=pytest.mark.quick), "value", "nested trunk"])
+def test_growing_keeps_a_port_that_reaches_its_server_by_way_of_another_resource(sandbox, networks, way):
+    def users(port):
+        carrier = t.resource("OS::Heat::Value", value=port) if way == "value" else t.neutron("Trunk", port=port)
+        given = {"get_attr": ["carrier", "value" if way == "value" else "port_id"]}
+        return {"carrier": carrier, "server": s.server(networks=[{"port": given}])}
+
+    beside = {"host": t.resource("host.yaml", port=t.ref("port"))} if "nested" in way else users(t.ref("port"))
+    member = t.hot(**s.member(networks, with_server=False, floating=False), **beside)
+    files = t.files(member=member, host=t.hot(parameters={"port": ""}, **users(t.param("port"))))
+    stack = sandbox.create(s.group_template(1), files=files)
+    before = addresses(stack)
+    assert survive(before, addresses(stack.update(parameters={"count": 2})))

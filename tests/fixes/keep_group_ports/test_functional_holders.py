@@ -59,20 +59,18 @@ def assert_held(stack, name="holder"):
     return addresses(stack)["group/0/port"]
 
 
-@pytest.mark.fixes('after["id"] == before["id"]')
 @pytest.mark.parametrize("kind", [pytest.param("nested", marks=pytest.mark.quick), "instance"])
-def test_the_successor_of_an_unhealthy_holder_gets_the_port(sandbox, networks, kind):
+def test_the_successor_of_an_unhealthy_holder_gets_a_new_port(sandbox, networks, kind):
     stack, before = create(sandbox, networks, holder=HOLDERS[kind])
     s.mark_unhealthy(stack, "group/0/holder")
     after = assert_held(stack.update())
-    assert after["id"] == before["id"] and after["device_id"] != before["device_id"]
+    assert after["id"] != before["id"] and after["device_id"] != before["device_id"]
 
 
-@pytest.mark.fixes('assert_held(stack.update(files=files(networks, holder=HOLDERS[new])))["id"]')
 @pytest.mark.parametrize("old, new", [("nested", "server"), ("server", "instance"), ("instance", "nested")])
-def test_a_holder_of_another_type_gets_the_port(sandbox, networks, old, new):
+def test_a_holder_of_another_type_gets_a_new_port(sandbox, networks, old, new):
     stack, before = create(sandbox, networks, holder=HOLDERS[old])
-    assert assert_held(stack.update(files=files(networks, holder=HOLDERS[new])))["id"] == before["id"]
+    assert assert_held(stack.update(files=files(networks, holder=HOLDERS[new])))["id"] != before["id"]
 
 
 @pytest.mark.convergence
@@ -116,7 +114,7 @@ def test_a_holder_has_a_port_after_a_failure_that_follows_its_successor(sandbox,
 
 
 @pytest.mark.fixes("delete_port is disallowed by policy")
-def test_the_port_moves_between_two_servers_that_both_mention_it(sandbox, networks):
+def test_a_new_port_moves_between_two_servers_that_both_mention_it(sandbox, networks):
     mention = {"address": {"get_attr": ["port", "fixed_ips", 0, "ip_address"]}}
     with_port = s.server(metadata=mention)
     without = s.server(metadata=mention, networks=[{"network": networks["network"]}])
@@ -124,7 +122,7 @@ def test_the_port_moves_between_two_servers_that_both_mention_it(sandbox, networ
 
     stack.update(files=files(networks, first={**without, "depends_on": "second"}, second=with_port))
 
-    assert assert_held(stack, "second")["id"] == before["id"]
+    assert assert_held(stack, "second")["id"] != before["id"]
     assert len(s.attached_ports(sandbox, stack.ids()["group/0/first"])) == 1
 
 
@@ -137,7 +135,7 @@ def test_a_server_that_hands_its_port_on_gets_one_of_its_own(sandbox, networks, 
 
     stack.update(files=files(networks, first=s.server(networks=[network]), second=s.server(["first"])))
 
-    assert assert_held(stack, "second")["id"] == before["id"]
+    assert assert_held(stack, "second")["id"] != before["id"]
     assert len(s.attached_ports(sandbox, stack.ids()["group/0/first"])) == 1
 
 
@@ -287,3 +285,17 @@ def test_a_floating_ip_that_a_server_only_mentions_is_not_released(sandbox, netw
         assert sandbox.neutron("GET", f"/floatingips/{floating_ip}")["floatingip"]["port_id"] == port_id
     finally:
         sandbox.neutron("DELETE", f"/floatingips/{floating_ip}")
+
+
+@pytest.mark.regression("1.2.0")
+@pytest.mark.without_a_broker
+@pytest.mark.parametrize("guest", ["deaf", "paused"])
+def test_a_server_whose_guest_keeps_its_port_is_renamed(sandbox, networks, guest):
+    def named(name):
+        server = s.server(metadata={"embedded_guest": guest})
+        return {name: server, "user": t.resource("OS::Heat::Value", value=t.ref(name))}
+
+    stack, before = create(sandbox, networks, **named("holder"))
+    if guest == "paused":
+        s.server_action(sandbox, before["device_id"], "pause", "PAUSED")
+    assert_held(stack.update(files=files(networks, **named("renamed")), timeout_mins=2), "renamed")

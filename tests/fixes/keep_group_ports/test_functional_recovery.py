@@ -185,7 +185,7 @@ def test_without_the_package(stock_heat, stock, networks, tmp_path, kind):
     assert before.items() < addresses(stack).items() and s.findings(stock_heat, stack) == []
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 @pytest.mark.convergence
 def test_a_rolling_update_fails_only_once_over_members_whose_security_group_is_gone(sandbox, networks):
     def firewall():

@@ -56,7 +56,9 @@ def test_a_detached_port_is_attached_again(cloud, sandbox, networks):
     s.assert_wired(stack, "group/0/")
 
 
-@pytest.mark.parametrize("pinned", [False, True])
+@pytest.mark.parametrize(
+    "pinned", [False, pytest.param(True, marks=[pytest.mark.convergence, pytest.mark.needs("pass_on_addresses")])]
+)
 @pytest.mark.fixes("Cannot update the fixed_ips")
 def test_a_port_whose_definition_changed_is_replaced(sandbox, networks, pinned):
     fixed = {"fixed_ips": [{"ip_address": "198.18.3.77"}]} if pinned else {}
@@ -100,15 +102,16 @@ def test_a_server_in_error_that_nobody_has_noticed_does_not_stop_a_resize(cloud,
 
 @pytest.mark.parametrize("name, change", [("server", {"user_data": "new"}), ("renamed", {})])
 @pytest.mark.fixes("Cannot update the fixed_ips")
-def test_a_new_server_gets_the_kept_port(sandbox, networks, name, change):
-    stack = s.create_group(sandbox, 1, s.member(networks))
+def test_a_new_server_gets_the_floating_ip_and_under_the_same_name_the_port(sandbox, networks, name, change):
+    def member(name, **change):
+        user = t.resource("OS::Heat::None", name)  # or the old server may be gone before the port is looked at
+        return {**s.member(networks, with_server=False), name: s.server(**change), "user": user}
+
+    stack = s.create_group(sandbox, 1, member("server"))
     before = addresses(stack)["group/0/port"]
-
-    stack.update(files=s.member_file({**s.member(networks, with_server=False), name: s.server(**change)}))
-
-    new_server = stack.ids()[f"group/0/{name}"]
-    assert new_server != before["device_id"]
-    assert addresses(stack)["group/0/port"] == {**before, "device_id": new_server}
+    after = addresses(stack.update(files=s.member_file(member(name, **change))))["group/0/port"]
+    assert after["device_id"] != before["device_id"] and after["floating_ips"] == before["floating_ips"]
+    assert (after["id"] == before["id"]) is (name == "server")
     s.assert_wired(stack, "group/0/", name)
 
 
@@ -142,7 +145,7 @@ def test_a_floating_ip_that_heat_does_not_manage_is_never_lost(sandbox, networks
         sandbox.neutron("DELETE", path)
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 @pytest.mark.parametrize("how", ["deleted", "cleared", "association"])
 @pytest.mark.fixes('[each["id"] for each in live]', "could not be found")
 def test_a_floating_ip_that_somebody_took_away_comes_back(sandbox, networks, how):
@@ -162,7 +165,7 @@ def test_a_floating_ip_that_somebody_took_away_comes_back(sandbox, networks, how
     assert [each["id"] for each in live] == [floating_ip]
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 @pytest.mark.fixes("after[key] == before[key]")
 def test_a_kept_port_gets_the_settings_that_a_new_one_would(sandbox, networks):
     group = sandbox.create(t.hot(group=t.neutron("SecurityGroup"))).ids()["group"]

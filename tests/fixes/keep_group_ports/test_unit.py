@@ -25,15 +25,16 @@ def in_neutron(bench, **fields):
     return live
 
 
-def in_nova(bench, status):
-    bench.nova.servers.get.return_value = mock.Mock(status=status, to_dict=lambda: {"status": status})
+def in_nova(bench, status, server_id=None):
+    bench.nova.servers.get.return_value = mock.Mock(id=server_id, status=status, to_dict=lambda: {"status": status})
 
 
 def is_kept(bench, port):
     from heat.engine import resource
 
     try:
-        bench.needs_update(port)
+        if bench.needs_update(port):
+            port.handle_update(port.t, None, {})
     except resource.UpdateReplace:
         return False
     return True
@@ -90,61 +91,54 @@ def test_a_kept_port_is_repaired(bench, live, changes):
     assert [call[0][1]["port"] for call in bench.neutron.update_port.call_args_list] == ([changes] if changes else [])
 
 
-def test_a_stripped_port_gets_its_addresses_back_but_not_in_a_dry_run(bench):
+def test_a_stripped_port_gets_its_addresses_back_but_not_while_heat_only_asks(bench):
     in_neutron(bench, fixed_ips=[])
     port = bench.in_update(bench.find(group(bench), "group/0/port"))
     port.data_set("port_fip", json.dumps(ADDRESSES))
-    before = port.frozen_definition()
-    port.preview_update(port.t, before, *port._prepare_update_props(port.t, before), None)
+    assert bench.needs_update(port)
     bench.neutron.update_port.assert_not_called()
     assert is_kept(bench, port)
     bench.neutron.update_port.assert_called_once_with(port.resource_id, {"port": {"fixed_ips": ADDRESSES}})
 
 
 @pytest.mark.parametrize(
-    "status, name, kept", [("SUSPENDED", "server", True), ("SUSPENDED", "new", False), ("ACTIVE", "new", True)]
+    "status, name, kept", [("SUSPENDED", "server", True), ("SUSPENDED", "new", False), ("ACTIVE", "new", False)]
 )
-def test_a_port_is_kept_only_if_its_next_holder_will_get_it(bench, status, name, kept):
+def test_a_port_is_kept_only_if_it_stays_with_its_holder(bench, status, name, kept):
     top = group(bench, server=SERVER)
     in_neutron(bench, device_id=bench.find(top, "group/0/server").resource_id)
     in_nova(bench, status)
     assert is_kept(bench, bench.in_update(bench.find(top, "group/0/port"), t.hot(port=PORT, **{name: SERVER}))) is kept
 
 
-def test_a_server_that_nova_still_shows_as_deleted_has_let_go(bench):
-    """The update deletes the old server while the port is judged."""
-    top = group(bench, server=SERVER)
-    live = in_neutron(bench, device_id=bench.find(top, "group/0/server").resource_id)
-    in_nova(bench, "DELETED")
-    bench.neutron.show_port.side_effect = [{"port": live}, {"port": {**live, "device_id": ""}}]
-    assert is_kept(bench, bench.in_update(bench.find(top, "group/0/port"), t.hot(port=PORT, new=SERVER)))
+def on_trunk(port):
+    server = t.resource("OS::Nova::Server", flavor="flavor", networks=[{"port": {"get_attr": ["trunk", "port_id"]}}])
+    return {
+        "server": server,
+        "trunk": t.neutron("Trunk", port=t.ref(port)),
+        "other": t.neutron("Port", ["port"], network="network"),
+    }
+
+
+@pytest.mark.parametrize("parent, kept", [("port", True), ("other", False)])
+def test_a_port_is_followed_through_another_resources_attribute(bench, parent, kept):
+    bench.neutron.show_trunk.return_value = {"trunk": {"port_id": "port"}}
+    top = group(bench, **on_trunk("port"))
+    in_neutron(bench, device_id=bench.find(top, "group/0/server").resource_id)
+    in_nova(bench, "ACTIVE")
+    assert (
+        is_kept(bench, bench.in_update(bench.find(top, "group/0/port"), t.hot(port=PORT, **on_trunk(parent)))) is kept
+    )
 
 
 def test_a_detached_port_is_attached_again(bench):
     top = group(bench, server=SERVER)
     live, server = in_neutron(bench), bench.find(top, "group/0/server")
-    in_nova(bench, "ACTIVE")
+    in_nova(bench, "ACTIVE", server.resource_id)
     bench.nova.servers.interface_attach.side_effect = lambda *_: live.update(device_id=server.resource_id)
     with mock.patch("heat.engine.clients.os.nova.NovaClientPlugin.check_interface_attach"):
         assert is_kept(bench, bench.in_update(bench.find(top, "group/0/port")))
     assert live["device_id"] == server.resource_id
-
-
-@pytest.mark.parametrize("old_server_stays", [False, True])
-def test_a_new_server_takes_the_port_only_from_one_that_goes(bench, old_server_stays):
-    from heat.engine.clients.os import nova
-
-    top = group(bench, server=SERVER, heir=t.resource("OS::Nova::Server", image="image", flavor="flavor"))
-    old, port = bench.find(top, "group/0/server"), bench.find(top, "group/0/port")
-    in_neutron(bench, device_id=old.resource_id)
-    source = t.hot(port=PORT, heir=SERVER, **({"server": SERVER} if old_server_stays else {}))
-    heir = bench.in_update(bench.find(top, "group/0/heir"), source)
-    with mock.patch.object(nova.NovaClientPlugin, "check_interface_detach"):
-        with mock.patch.object(heir.stock_class, "handle_update"):
-            heir.handle_update(None, None, {"networks": [{"port": port.resource_id}]})
-    assert bench.nova.servers.interface_detach.call_args_list == [mock.call(old.resource_id, port.resource_id)] * (
-        not old_server_stays
-    )
 
 
 @pytest.mark.parametrize("is_the_stacks, stripped", [(True, False), (False, True)])

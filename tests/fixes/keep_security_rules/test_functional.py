@@ -116,7 +116,7 @@ def add_by_hand(sandbox, group_id, port):
     sandbox.neutron("POST", "/security-group-rules", {"security_group_rule": rule})
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 @pytest.mark.quick
 def test_a_revoked_rule_is_closed_although_the_groups_lookup_fails_once(cloud, sandbox):
     stack, group_id, _ = create(sandbox, firewall(tcp(22), tcp(80)))
@@ -125,7 +125,7 @@ def test_a_revoked_rule_is_closed_although_the_groups_lookup_fails_once(cloud, s
     assert set(rules_of(sandbox, group_id)) == {80, "IPv4", "IPv6"}
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 @pytest.mark.parametrize("way", ["back", "rollback"])
 @pytest.mark.parametrize("kind", ["Neutron", "EC2"])
 def test_an_abandoned_rule_is_closed_and_one_made_by_hand_stays(cloud, sandbox, kind, way):
@@ -143,7 +143,7 @@ def test_an_abandoned_rule_is_closed_and_one_made_by_hand_stays(cloud, sandbox, 
     assert set(rules_of(sandbox, group_id)) == {22, 23, "IPv4", "IPv6"}
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 def test_a_rule_made_by_hand_in_an_external_group_outlives_the_stack(sandbox):
     _, group_id, _ = create(sandbox, firewall())
     add_by_hand(sandbox, group_id, 22)
@@ -156,7 +156,7 @@ def test_a_rule_made_by_hand_in_an_external_group_outlives_the_stack(sandbox):
     assert rules_of(sandbox, group_id) == before and "already exists" in reason
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 def test_a_rule_with_external_id_does_not_keep_a_revoked_rule_open(sandbox):
     stack, group_id, before = create(sandbox, firewall(tcp(22), extra=tcp(25)))
     rules = {
@@ -192,3 +192,43 @@ def test_an_ec2_group_with_ingress_only_keeps_its_default_egress(sandbox):
     group_id = sandbox.create(template(22)).update(template(23)).ids()["group"]
     egress = sandbox.neutron("GET", "/security-group-rules", security_group_id=group_id, direction="egress")
     assert len(egress["security_group_rules"]) == 2
+
+
+@pytest.mark.regression("1.2.0")
+@pytest.mark.parametrize("kind", ["Neutron", "EC2"])
+def test_a_repair_opens_no_egress_that_the_group_did_not_have(cloud, sandbox, kind):
+    stack, group_id, before = create(sandbox, firewall(tcp(22)) if kind == "Neutron" else ec2_group(22))
+    for ethertype in ("IPv4", "IPv6"):
+        sandbox.neutron("DELETE", f"/security-group-rules/{before[ethertype]}")
+    changed = firewall(tcp(22)) if kind == "Neutron" else ec2_group(22, 80)
+    if kind == "Neutron":
+        changed["resources"]["firewall"]["properties"]["description"] = "new"
+    with faults.failing(cloud, "^neutron (PUT|POST) .*/security-group", sandbox=sandbox):
+        s.fail_update(stack, changed)
+    stack.update(changed)
+    assert not {"IPv4", "IPv6"} & set(rules_of(sandbox, group_id))
+
+
+def test_going_back_restores_what_a_failed_update_had_deleted(cloud, sandbox):
+    stack, group_id, _ = create(sandbox, firewall(tcp(22)))
+    add_by_hand(sandbox, group_id, 23)
+    with faults.failing(cloud, "neutron DELETE .*/security-group-rules/", nth=4, after=True, sandbox=sandbox):
+        s.fail_update(stack, firewall(tcp(443, direction="egress")))
+    assert set(rules_of(sandbox, group_id)) == {443}
+    stack.update(firewall(tcp(22)))
+    assert set(rules_of(sandbox, group_id)) == {22, 23, "IPv4", "IPv6"}
+
+
+@pytest.mark.regression("1.2.0")
+def test_refused_edits_of_a_long_list_store_only_what_changes(heat, sandbox):
+    """MariaDB takes 64 KB for a value of a resource's data. SQLite takes any, so the size is looked at."""
+    listed = [tcp(1000 + number) for number in range(80)]
+    stack, group_id, before = create(sandbox, firewall(*listed))
+    for port in (80, 81, 82):
+        assert "port_range" in s.fail_update(stack, firewall(*listed, tcp(port, port_range_max=79)))
+    query = (
+        "SELECT length(d.value) FROM resource_data d JOIN resource r ON r.id = d.resource_id WHERE nova_instance = :id"
+    )
+    assert sum(size for (size,) in s.in_database(heat, query, id=group_id)) < 4000
+    stack.update(firewall(*listed))
+    assert rules_of(sandbox, group_id) == before

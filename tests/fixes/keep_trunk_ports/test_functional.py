@@ -96,3 +96,34 @@ def test_a_parents_replacement_is_refused_before_its_server_loses_the_address(sa
 def test_the_parent_is_replaced_together_with_its_trunk(sandbox):
     stack = sandbox.create(**on_a_parent("fa:16:3e:20:00:01"))
     s.assert_wired(stack.update(**on_a_parent("fa:16:3e:20:00:02", name="renamed")), "")
+
+
+def with_settings(template, **settings):
+    template["resources"]["trunk"]["properties"].update(settings)
+    return template
+
+
+@pytest.mark.regression("1.2.0")
+@pytest.mark.parametrize("is_lost", [False, True], ids=["not made", "made"])
+def test_going_back_from_a_description_that_met_an_outage(cloud, sandbox, is_lost):
+    stack = sandbox.create(trunk())
+    with faults.failing(cloud, "^neutron PUT .*/trunks/", after=is_lost, sandbox=sandbox):
+        s.fail_update(stack, with_settings(trunk(), description="new"))
+    assert sandbox.neutron("GET", "/trunks/" + stack.update(trunk()).ids()["trunk"])["trunk"]["description"] == ""
+
+
+@pytest.mark.regression("1.2.0")
+def test_a_trunk_is_enabled_or_disabled_together_with_a_change_of_its_subports(sandbox):
+    stack = sandbox.create(with_settings(trunk(), admin_state_up=False))
+    assert vlans(stack.update(with_settings(trunk(one=20), admin_state_up=True))) == {"one": 20}
+    assert vlans(stack.update(with_settings(trunk(), admin_state_up=False))) == {}
+
+
+@pytest.mark.regression("1.2.0")
+def test_going_back_leaves_a_subport_that_somebody_else_had_added(sandbox):
+    stack = sandbox.create(trunk())
+    ids = stack.ids()
+    by_hand = [{"port_id": ids["other"], "segmentation_type": "vlan", "segmentation_id": 99}]
+    sandbox.neutron("PUT", f"/trunks/{ids['trunk']}/add_subports", {"sub_ports": by_hand})
+    s.fail_update(stack, trunk(other=20))
+    assert vlans(stack.update(trunk())) == {"other": 99}

@@ -57,23 +57,16 @@ def test_a_volume_that_stock_heats_check_has_failed_is_kept(cloud, stock, sandbo
 
 
 @pytest.mark.fixes("UPDATE_FAILED")
-def test_a_volume_that_could_not_grow_is_replaced_only_when_it_is_marked(cloud, sandbox):
+@pytest.mark.parametrize("status", ["error_extending", pytest.param("error", marks=pytest.mark.regression("1.2.0"))])
+def test_a_volume_with_an_error_is_replaced_only_when_it_is_marked(cloud, sandbox, status):
     stack = sandbox.create(t.hot(volume=t.volume()))
     ids = stack.ids()
-    s.set_volume_status(cloud, ids["volume"], "error_extending")
+    s.set_volume_status(cloud, ids["volume"], status)
     assert s.check(stack) == "CHECK_FAILED"
     outcome = stack.start_update(stack.template()).settle()
     assert outcome["stack_status"] == "UPDATE_FAILED"
     assert "still has its data" in outcome["stack_status_reason"] and stack.ids() == ids
     s.mark_unhealthy(stack, "volume")
-    assert stack.update(stack.template()).ids() != ids
-
-
-def test_a_volume_in_error_is_still_replaced_after_a_check(cloud, sandbox):
-    stack = sandbox.create(t.hot(volume=t.volume()))
-    ids = stack.ids()
-    s.set_volume_status(cloud, ids["volume"], "error")
-    assert s.check(stack) == "CHECK_FAILED"
     assert stack.update(stack.template()).ids() != ids
 
 
@@ -142,3 +135,14 @@ def test_converge_restores_no_backup(cloud, sandbox):
     with faults.failing(cloud, "^cinder POST .*/restore", times=0, sandbox=sandbox) as restores:
         stack.update(converge=True)
         assert restores.calls == []
+
+
+@pytest.mark.regression("1.2.0")
+def test_a_deletion_that_can_get_no_backup_names_the_ways_out(cloud, sandbox):
+    stack = sandbox.create(t.hot(volume=with_backup(t.volume(metadata={"embedded_fail": "extend"}))))
+    volume_id = stack.ids()["volume"]
+    s.fail_update(stack, t.hot(volume=with_backup(t.volume(size=2, metadata={"embedded_fail": "extend"}))))
+    assert f"openstack volume delete {volume_id}" in s.fail_delete(stack)
+    s.set_volume_status(cloud, volume_id, "available")
+    stack.delete()
+    assert backups_of(sandbox, volume_id) == ["available"]

@@ -141,7 +141,7 @@ def with_a_trunk(name):
     return {"template": t.hot(parameters={"count": 0}, servers=servers, **resources, **t.private_network())}
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 @pytest.mark.parametrize(
     "request_for",
     # The legacy engine always creates the subnet beside it first, and fails with or without the package.

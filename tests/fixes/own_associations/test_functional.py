@@ -4,6 +4,7 @@
 import pytest
 
 from heat_fixes.probes import ProbeFailed, templates as t
+from tests.cloud import faults
 from tests.functional import support as s
 
 
@@ -96,7 +97,7 @@ def test_a_server_and_the_other_kinds_of_association_leave_what_has_moved(sandbo
     assert leads_to(stack.update(template(link=link("two", "port"))), "two") == "port"
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 @pytest.mark.fixes('leads_to(stack.update(template(new=association)), "one")')
 def test_a_renamed_ec2_association_that_gives_an_address_keeps_it(sandbox, networks):
     def template(**links):
@@ -110,7 +111,7 @@ def test_a_renamed_ec2_association_that_gives_an_address_keeps_it(sandbox, netwo
     assert leads_to(stack.update(template(new=association)), "one") == "port"
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 @pytest.mark.convergence
 @pytest.mark.fixes('leads_to(stack.update(before), "one")')
 def test_going_back_returns_a_floating_ip_to_the_association_that_it_was_taken_from(sandbox, networks):
@@ -119,3 +120,16 @@ def test_going_back_returns_a_floating_ip_to_the_association_that_it_was_taken_f
     others = {"failure": s.failure("new"), "user": t.resource("OS::Heat::None", "failure"), **base(networks)}
     s.fail_update(stack, t.hot(new=link("one", "other"), **others))
     assert leads_to(stack.update(before), "one") == "port"
+
+
+@pytest.mark.regression("1.2.0")
+@pytest.mark.parametrize("is_made", [False, True])
+def test_going_back_from_a_port_id_leaves_the_floating_ip_where_its_association_has_put_it(
+    cloud, sandbox, networks, is_made
+):
+    template = t.hot(link=link("one", "port"), **base(networks))
+    stack = sandbox.create(template)
+    moved = t.neutron("FloatingIP", floating_network=networks["external"], port_id=t.ref("other"))
+    with faults.failing(cloud, "^neutron PUT .*/floatingips/", after=is_made, sandbox=sandbox):
+        s.fail_update(stack, t.hot(**{**template["resources"], "one": moved}))
+    assert leads_to(stack.update(template), "one") == "port"

@@ -23,7 +23,7 @@ def addresses_of(sandbox, server):
     return [each["ip_address"] for port in ports for each in port["fixed_ips"]]
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 def test_a_renamed_port_takes_its_address_only_with_the_mark(cloud, alone):
     stack = alone.create(on_port("port"))
     server, before = stack.ids()["server"], s.writes(cloud, alone)
@@ -36,7 +36,7 @@ def test_a_renamed_port_takes_its_address_only_with_the_mark(cloud, alone):
     assert s.attached_ports(alone, server) == {ids["renamed"]} and addresses_of(alone, server) == [ADDRESS]
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 def test_a_server_keeps_its_address_while_another_resource_fails(sandbox):
     stack = sandbox.create(on_port("port"))
     server = stack.ids()["server"]
@@ -45,7 +45,7 @@ def test_a_server_keeps_its_address_while_another_resource_fails(sandbox):
 
 
 @pytest.mark.cinder
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 def test_a_locked_server_with_a_volume_keeps_its_address(sandbox):
     def template(name):
         server = s.server(networks=[{"subnet": t.ref("subnet"), "fixed_ip": ADDRESS}])
@@ -59,7 +59,7 @@ def test_a_locked_server_with_a_volume_keeps_its_address(sandbox):
         assert addresses_of(sandbox, server) == [ADDRESS] and MARK in reason
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 def test_a_server_keeps_its_address_while_what_goes_before_it_is_deleted(sandbox):
     """That is when a guest runs a deployment with `actions: [DELETE]`, for which `farewell` stands."""
     server = s.server(networks=[{"subnet": t.param("subnet"), "fixed_ip": ADDRESS}])
@@ -79,7 +79,7 @@ def test_a_server_keeps_its_address_while_what_goes_before_it_is_deleted(sandbox
     assert [each["ip_address"] for port in ports for each in port["fixed_ips"]] == [ADDRESS]
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 def test_going_back_fails_until_the_address_is_back(cloud, sandbox):
     stack = sandbox.create(on_port("port"))
     ids = stack.ids()
@@ -89,7 +89,7 @@ def test_going_back_fails_until_the_address_is_back(cloud, sandbox):
     assert stack.update().ids() == ids and addresses_of(sandbox, ids["server"]) == [ADDRESS]
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 def test_going_back_returns_the_address_of_a_port_whose_replacement_failed(sandbox):
     stack = sandbox.create(on_port("port"))
     ids = stack.ids()
@@ -100,14 +100,14 @@ def test_going_back_returns_the_address_of_a_port_whose_replacement_failed(sandb
     assert stack.update(on_port("port")).ids() == ids and addresses_of(sandbox, ids["server"]) == [ADDRESS]
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 def test_an_unmarked_template_cannot_take_what_a_marked_one_has_finished_taking(sandbox):
     stack = sandbox.create(on_port("port")).update(on_port("second", s.consenting(PINNED)))
     assert MARK in s.fail_update(stack, on_port("third"))
     assert addresses_of(sandbox, stack.ids()["server"]) == [ADDRESS]
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 @pytest.mark.parametrize("cause", ["unhealthy", "renamed"])
 def test_a_port_that_is_made_again_is_whole(sandbox, networks, cause):
     def files(**others):
@@ -153,7 +153,7 @@ def test_a_port_that_is_made_again_is_whole(sandbox, networks, cause):
 
 
 @pytest.mark.parametrize("taker", ["new_server", "old_server", "router"])
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 def test_after_a_failed_replacement_the_next_template_gives_the_port_to_another(sandbox, taker):
     def template(server, **others):
         ports = {name: t.neutron("Port", "subnet", network=t.ref("net")) for name in ("port", "spare", "third")}
@@ -226,3 +226,53 @@ def test_a_rollback_fails_if_the_old_server_is_locked_and_the_next_update_gives_
         assert stack.show()["stack_status"] == "ROLLBACK_FAILED"
     s.wait_for_workers(stack)
     s.assert_wired(stack.update(template("old"), disable_rollback=True), "")
+
+
+@pytest.mark.regression("1.2.0")
+def test_a_failed_update_is_no_consent(cloud, sandbox):
+    def template(name, **properties):
+        server = s.server(networks=[{"port": t.ref(name)}], **properties)
+        return t.hot(server=server, **{name: PINNED}, **t.private_network())
+
+    stack = sandbox.create(template("port"))
+    server = stack.ids()["server"]
+    with faults.failing(cloud, "^nova (PUT|POST) .*/metadata", sandbox=sandbox):
+        s.fail_update(stack, template("port", metadata={"new": "value"}))
+    reason = s.fail_update(stack, template("renamed", user_data="two", availability_zone="nowhere"))
+    assert addresses_of(sandbox, server) == [ADDRESS] and MARK in reason
+
+
+@pytest.mark.regression("1.2.0")
+def test_a_replacement_that_could_not_detach_the_port_is_no_consent(sandbox):
+    def template(name, **properties):
+        server = s.server(networks=[{"subnet": t.ref("subnet"), "fixed_ip": ADDRESS}], **properties)
+        return t.hot(**{name: server}, user=t.resource("OS::Heat::None", name), **t.private_network())
+
+    stack = sandbox.create(template("server"))
+    server = stack.ids()["server"]
+    with s.locked(sandbox, server):
+        s.fail_update(stack, template("server", user_data="two"))
+    assert MARK in s.fail_update(stack, template("renamed"))
+    assert addresses_of(sandbox, server) == [ADDRESS]
+
+
+@pytest.mark.regression("1.2.0")
+@pytest.mark.slow
+@pytest.mark.without_a_broker
+def test_a_server_gets_its_port_back_when_its_guest_lets_go_late(sandbox):
+    def template(user_data):
+        server = s.server(metadata={"embedded_guest": "late"}, user_data=user_data)
+        return t.hot(server=server, port=PINNED, **t.private_network())
+
+    def has_ended():
+        actions = sandbox.nova("GET", f"/servers/{server}/os-instance-actions")["instanceActions"]
+        (detach,) = [each for each in actions if each["action"] == "detach_interface"]
+        path = f"/servers/{server}/os-instance-actions/{detach['request_id']}"
+        (event,) = sandbox.connection.compute.get(path, microversion="2.51").json()["instanceAction"]["events"]
+        return event["finish_time"]
+
+    stack = sandbox.create(template("one"))
+    server = stack.ids()["server"]
+    assert "detach" in s.fail_update(stack, template("two"))
+    s.eventually(has_ended)
+    assert addresses_of(sandbox, server) == [ADDRESS]

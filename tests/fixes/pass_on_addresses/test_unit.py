@@ -28,7 +28,7 @@ def succeed(bench, old_snippet, new_template, old_state=("CREATE", "COMPLETE")):
     bench.neutron.create_port.return_value = {"port": {"id": "new"}}
     bench.in_update(new, new_template)
     stack.store()
-    new.handle_create()
+    next(new.action_handler_task(new.CREATE))
     return old, new, live
 
 
@@ -69,9 +69,15 @@ def test_a_port_that_heat_deletes_is_not_made_again(bench, status, is_made_again
 
 @pytest.mark.parametrize(
     "state, is_taken",
-    [("CREATE_COMPLETE", False), ("DELETE_FAILED", False), ("CHECK_FAILED", True), ("CREATE_FAILED", True)],
+    [
+        ("CREATE_COMPLETE", False),
+        ("DELETE_FAILED", False),
+        ("UPDATE_FAILED", False),
+        ("CHECK_FAILED", False),
+        ("CREATE_FAILED", True),
+    ],
 )
-def test_without_the_mark_an_address_is_taken_only_from_what_has_failed(bench, state, is_taken):
+def test_without_the_mark_an_address_is_taken_only_from_what_has_failed_its_creation(bench, state, is_taken):
     _, _, live = succeed(bench, PORT, t.hot(new=PORT), state.split("_"))
     assert live["fixed_ips"] == ([] if is_taken else [FIXED_IP])
 
@@ -97,28 +103,3 @@ def test_a_record_of_release_1_1_0_is_given_back_and_stays_until_then(bench):
 def test_scan_lists_a_pinned_address_without_the_mark(bench):
     stack = bench.create(t.hot(pinned=PORT, marked=MARKED, loose=t.neutron("Port", network="network")))
     assert bench.scan(stack) == {"pinned": ("pass_on_addresses", "differs")}
-
-
-WORKS = ("CREATE", "COMPLETE")
-
-
-@pytest.mark.parametrize(
-    "facts, is_allowed",
-    [
-        ({"states": [WORKS, WORKS], "states_above": [WORKS]}, False),
-        ({"states": [WORKS], "has_consent": True}, True),
-        ({"states": [WORKS], "is_detached_by_heat": True}, True),
-        ({"states": [WORKS], "took_it_in_an_unfinished_update": True}, True),
-        ({"states": [("UPDATE", "FAILED")]}, True),
-        ({"states": [WORKS, ("CHECK", "FAILED")]}, True),
-        ({"states": [WORKS, ("DELETE", "FAILED")]}, False),
-        ({"states": [("UPDATE", "IN_PROGRESS")]}, False),
-        ({"states": [WORKS], "states_above": [WORKS, ("CHECK", "FAILED")]}, True),
-        ({"states": [WORKS], "states_above": [("CREATE", "FAILED")]}, True),
-        ({"states": [WORKS], "states_above": [("UPDATE", "FAILED")]}, False),
-    ],
-)
-def test_the_decision(registry, facts, is_allowed):
-    from heat_fixes.fixes.network.pass_on_addresses import consent
-
-    assert consent.allows(consent.Facts(**facts)) is is_allowed

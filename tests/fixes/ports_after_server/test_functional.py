@@ -42,7 +42,7 @@ def only_port(stack):
     return ports[0]
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 @pytest.mark.parametrize("way", ["back", "rollback"])
 @pytest.mark.parametrize("extras", [{}, {"mac_address": "fa:16:3e:00:00:5b"}], ids=["ip", "mac"])
 def test_the_new_port_for_a_pinned_address_is_refused(sandbox, extras, way):
@@ -62,7 +62,7 @@ def test_the_new_port_for_a_pinned_address_is_refused(sandbox, extras, way):
     assert after["fixed_ips"] == before["fixed_ips"] and (not extras or after["mac_address"] == before["mac_address"])
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 def test_going_back_repairs_the_networks_and_leaves_an_interface_that_was_attached_by_hand(cloud, sandbox):
     stack = sandbox.create(template({"fixed_ip": "198.18.0.7"}))
     ids = stack.ids()

@@ -57,9 +57,10 @@ def test_it_is_stripped_before_another_takes_its_address(server):
 
 def test_after_a_failure_each_port_stands_for_the_entry_that_it_came_with(registry):
     from heat_fixes.fixes.servers.ports_after_server import comparison
+    from heat_fixes.heatlib import journal
 
     stored = [{"network": "a", "tag": "old"}, {"network": "b"}]
-    attempts = [{"networks": [{"network": "a", "tag": "new"}, {"network": "c"}], "had": ["gone", "kept", "by hand"]}]
+    attempts = [journal.Entry([{"network": "a", "tag": "new"}, {"network": "c"}], had=["gone", "kept", "by hand"])]
     networks = {"added": "a", "kept": "b", "by hand": "c"}
     ports = [{"id": port_id, "network_id": network} for port_id, network in networks.items()]
     assert comparison.entries_with_ports(stored, attempts, ports) == {

@@ -113,3 +113,47 @@ def test_a_server_of_another_stack_keeps_its_volume(sandbox):
     )
     s.fail_update(sandbox.create(t.hot()), t.hot(server=s.consenting(server)))
     assert s.servers_with(sandbox, other["root"]) == [other["server"]]
+
+
+def two_servers(first, second, marks=(True, True), depends_on=()):
+    def mapping(volume, mark, *depends_on):
+        snippet = s.bare_server(block_device_mapping_v2=[{"volume_id": t.ref(volume), "boot_index": -1}])
+        return {**(s.consenting(snippet) if mark else snippet), "depends_on": list(depends_on)}
+
+    servers = {"first": mapping(first, marks[0]), "second": mapping(second, marks[1], *depends_on)}
+    return t.hot(one=t.volume(), other=t.volume(), **servers)
+
+
+@pytest.mark.regression("1.2.0")
+@pytest.mark.parametrize("is_late", [False, True])
+def test_two_marked_servers_swap_their_volumes(sandbox, is_late):
+    """Which of the two is replaced first is a race, so one is also made late."""
+    stack = sandbox.create(two_servers("one", "other"), timeout_mins=2)
+    swapped = two_servers("other", "one", depends_on=["delay"] * is_late)
+    swapped["resources"]["delay"] = t.delay(8)
+    ids = stack.update(swapped).ids()
+    assert [s.servers_with(sandbox, ids[name]) for name in ("other", "one")] == [[ids["first"]], [ids["second"]]]
+
+
+def test_one_servers_mark_is_no_consent_for_another(sandbox):
+    stack = sandbox.create(two_servers("one", "other"), timeout_mins=2)
+    second = stack.ids()["second"]
+    stack.start_update(two_servers("other", "one", marks=(True, False))).settle()
+    ids = stack.ids()
+    assert not [each for each in s.events(stack) if f"deletes second [{second}] first" in each]
+    assert s.exists(sandbox, ids["second"]) or s.exists(sandbox, second)
+
+
+@pytest.mark.regression("1.2.0")
+@pytest.mark.without_a_broker
+def test_a_soft_deleted_server_still_has_its_volume(sandbox):
+    soft = {"metadata": {"embedded_delete": "soft"}}
+    stack = sandbox.create(t.hot(**host("one", **soft)), timeout_mins=2)
+    ids = stack.ids()
+    sandbox.nova("DELETE", f"/servers/{ids['server']}")
+    s.eventually(lambda: sandbox.nova("GET", f"/servers/{ids['server']}")["server"]["status"] == "SOFT_DELETED")
+    template = t.hot(**host("two", name="renamed", **soft), user=t.resource("OS::Heat::None", "renamed"))
+    stack.update(t.hot(**host("one", **soft), user=t.resource("OS::Heat::None", "server")))
+    template["resources"]["renamed"]["properties"]["networks"] = [{"allocate_network": "none"}]
+    assert s.servers_with(sandbox, ids["root"]) == [ids["server"]]
+    assert [stack.update(template).ids()["renamed"]] == s.servers_with(sandbox, ids["root"])

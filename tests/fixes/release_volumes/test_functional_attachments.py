@@ -141,3 +141,45 @@ def test_an_attach_that_fails_in_the_background_fails_the_resource(sandbox):
     volume = t.volume(metadata={"embedded_fail": "attach"})
     stack = sandbox.create(t.hot(server=s.bare_server(), volume=volume), **SOON)
     assert "could not attach" in s.fail_update(stack, attached(volume=volume))
+
+
+@pytest.mark.regression("1.2.0")
+@pytest.mark.parametrize("way", ["update", "delete"])
+def test_a_shelved_server_gives_up_its_volume(sandbox, way):
+    stack = sandbox.create(attached(), timeout_mins=1)
+    ids = stack.ids()
+    s.server_action(sandbox, ids["server"], "shelve", "SHELVED_OFFLOADED")
+    if way == "update":
+        stack.update(t.hot(server=s.bare_server(), volume=t.volume()))
+        assert s.show_volume(sandbox, ids["volume"])["status"] == "available"
+    stack.delete()
+    assert is_gone(sandbox, ids["volume"])
+
+
+@pytest.mark.regression("1.2.0")
+def test_a_volume_that_mentions_its_server_is_no_attachment(sandbox):
+    stack = sandbox.create(attached(volume=t.volume(description=t.ref("server"))), **SOON)
+    volume_id = stack.ids()["volume"]
+    stack.delete()
+    assert is_gone(sandbox, volume_id)
+
+
+@pytest.mark.regression("1.2.0")
+@pytest.mark.admin
+def test_an_admin_attaches_a_volume_to_a_locked_server_and_detaches_it(sandbox):
+    without = t.hot(server=s.bare_server(), volume=t.volume())
+    stack = sandbox.create(without, **SOON)
+    ids = stack.ids()
+    with s.locked(sandbox, ids["server"]):
+        stack.update(attached())
+        assert s.servers_with(sandbox, ids["volume"]) == [ids["server"]]
+        stack.update(without)
+        assert s.servers_with(sandbox, ids["volume"]) == []
+
+
+@pytest.mark.regression("1.2.0")
+def test_a_stack_is_deleted_although_its_servers_host_is_down(sandbox):
+    stack = sandbox.create(attached(server=s.bare_server(metadata={"embedded_host": "down"})), timeout_mins=1)
+    volume_id = stack.ids()["volume"]
+    stack.delete()
+    assert is_gone(sandbox, volume_id)

@@ -53,7 +53,7 @@ def test_a_server_is_updated_in_place_and_not_cut_off_for_a_replacement(sandbox,
     s.assert_wired(stack, "")
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 @pytest.mark.parametrize("cause", ["user_data", "config", "unhealthy"])
 def test_a_replacement_is_refused_before_a_port_is_touched(sandbox, networks, image, cause):
     name, delete = image
@@ -75,7 +75,7 @@ def test_a_replacement_is_refused_before_a_port_is_touched(sandbox, networks, im
 
 
 @pytest.mark.fixes("No images matching")
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 def test_a_cloudformation_template(sandbox, networks, image):
     name, delete = image
     properties = s.server(image=name, networks=[{"network": networks["network"]}])["properties"]
@@ -86,7 +86,7 @@ def test_a_cloudformation_template(sandbox, networks, image):
     assert stack.update().ids() == ids
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 def test_an_outage_of_glance_is_not_taken_for_a_missing_image(cloud, sandbox, networks):
     stack = sandbox.create(t.hot(server=s.server(networks=[{"network": networks["network"]}])))
     with faults.failing(cloud, "glance GET", sandbox=sandbox), pytest.raises(CloudRefused, match="503"):

@@ -353,7 +353,7 @@ def test_a_rename_that_also_goes_over_to_get_resource_replaces_nothing(sandbox, 
     assert stack.ids() == stack.update(by_reference).ids()
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 def test_a_key_pair_that_a_server_names_can_be_renamed_as_on_stock_heat(sandbox, networks, name):
     def template(resource):
         key = t.resource("OS::Nova::KeyPair", name=name, public_key="ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI" + "A" * 43)
@@ -362,7 +362,7 @@ def test_a_key_pair_that_a_server_names_can_be_renamed_as_on_stock_heat(sandbox,
     assert "new" in sandbox.create(template("old")).update(template("new")).ids()
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 @pytest.mark.parametrize("kind", ["ExtraRoute", "ExtraRouteSet"])
 def test_a_route_that_names_its_router_is_deleted(sandbox, name, kind):
     route = {"destination": "203.0.113.0/24", "nexthop": "198.18.0.50"}
@@ -381,7 +381,7 @@ def test_a_route_that_names_its_router_is_deleted(sandbox, name, kind):
     stack.update(routed).delete()
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 @pytest.mark.octavia
 def test_a_port_and_a_balancer_mean_the_same_subnet(sandbox, name):
     def network():

@@ -60,7 +60,7 @@ def test_a_new_resource_gets_the_id_here_and_below_and_scan_lists_it(bench):
 def test_a_rename_is_no_change_and_a_replacement_is_one(bench, is_replaced):
     stack = bench.create(NAMED)
     old = stack["net"].resource_id
-    bench.neutron.list_networks.return_value = {"networks": []}
+    bench.neutron.list_networks.side_effect = lambda id=(), **_: {"networks": [{"id": each} for each in id]}
     bench.neutron.list_ports.return_value = {"ports": []}
     bench.neutron.show_port.return_value = {"port": {"network_id": old}}
     new = "successor" if is_replaced else "net"

@@ -63,7 +63,7 @@ def row_of_reader(stack):
     return stack.resources()["reader"]["physical_resource_id"]
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 def test_one_failed_lookup_replaces_no_reader(cloud, sandbox):
     stack = sandbox.create(with_a_reader("addresses"))
     reader = row_of_reader(stack)
@@ -75,7 +75,7 @@ def test_one_failed_lookup_replaces_no_reader(cloud, sandbox):
     assert row_of_reader(stack.update()) == reader
 
 
-@pytest.mark.parametrize("attribute", [pytest.param("addresses", marks=pytest.mark.regression), "networks"])
+@pytest.mark.parametrize("attribute", [pytest.param("addresses", marks=pytest.mark.regression("1.1.0")), "networks"])
 def test_removal_replaces_no_reader_of_a_value_that_stock_heat_gets_right(sandbox, stock, attribute):
     stack = sandbox.create(with_a_reader(attribute))
     reader = row_of_reader(stack)

@@ -90,7 +90,7 @@ def test_observing_each_type_writes_nothing_and_drift_is_still_repaired(request,
         assert {row["resource_status"] for row in stack.update().resources().values()} == {"CREATE_COMPLETE"}
 
 
-@pytest.mark.regression
+@pytest.mark.regression("1.1.0")
 def test_what_somebody_put_into_an_unset_list_goes_as_on_stock_heat(sandbox, networks):
     group = sandbox.create(t.hot(group=t.neutron("SecurityGroup"))).ids()["group"]
     stack = sandbox.create(t.hot(port=t.neutron("Port", network=networks["network"])))

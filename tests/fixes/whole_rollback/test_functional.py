@@ -53,3 +53,67 @@ def test_a_resource_whose_deletion_has_failed_stays_in_the_stack(cloud, sandbox,
     s.eventually(lambda: "DELETE_COMPLETE" not in [row["resource_status"] for row in stack.resources().values()])
     assert stack.ids() == ids
     assert stack.update(network).ids() == ids
+
+
+def roll_back_a_drop(sandbox, files=None, **resources):
+    stack = sandbox.create(
+        t.hot(switch=SWITCH, secret=t.resource("OS::Heat::RandomString"), **resources), files=files or {}
+    )
+    before = stack.ids()
+    after = drop_all_and_roll_back(stack).ids()
+    assert after["secret"]
+    return stack, before, after
+
+
+@pytest.mark.regression("1.2.0")
+@pytest.mark.cinder
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_no_empty_volume_takes_the_place_of_one_that_was_deleted(sandbox, is_nested):
+    disk = t.resource("disk.yaml") if is_nested else t.volume()
+    reader = t.resource("OS::Heat::Value", value=t.ref("disk"))
+    stack, _, after = roll_back_a_drop(sandbox, t.files(disk=t.hot(volume=t.volume())), disk=disk, reader=reader)
+    assert not after["disk"] and "could not restore disk, reader" in stack.show()["stack_status_reason"]
+    assert [each for each in s.events(stack) if each.startswith("disk") and "would lack its data" in each]
+    s.mark_unhealthy(stack, "disk")
+    assert all(stack.update(stack.template(), disable_rollback=True).ids().values())
+
+
+@pytest.mark.regression("1.2.0")
+def test_what_is_retained_is_not_made_again(sandbox):
+    stack, before, after = roll_back_a_drop(sandbox, net={**t.neutron("Net"), "deletion_policy": "Retain"})
+    for network_id in filter(None, {before["net"], after["net"]}):
+        sandbox.neutron("DELETE", f"/networks/{network_id}")
+    assert not after["net"] and not stack.update(stack.template()).ids()["net"]
+
+
+@pytest.mark.regression("1.2.0")
+def test_a_port_that_was_opened_behind_a_wait_condition_is_closed(sandbox):
+    def firewall(port, *depends_on):
+        return t.neutron(
+            "SecurityGroup",
+            list(depends_on),
+            rules=[{"protocol": "tcp", "port_range_min": port, "port_range_max": port}],
+        )
+
+    handle = t.resource("OS::Heat::WaitConditionHandle")
+    condition = t.resource("OS::Heat::WaitCondition", handle=t.ref("handle"), timeout=20)
+    stack = sandbox.start(t.hot(handle=handle, condition=condition, firewall=firewall(22, "condition"), switch=SWITCH))
+    s.eventually(lambda: stack.resources().get("condition", {}).get("resource_status") == "CREATE_IN_PROGRESS")
+    sandbox.heat("POST", stack.path + "/resources/handle/signal", {"status": "SUCCESS"})
+    group_id = stack.expect("CREATE_COMPLETE").ids()["firewall"]
+    later = t.resource("OS::Heat::TestResource", "firewall", action_wait_secs={"create": 8})
+    s.try_to_roll_back(stack, t.hot(firewall=firewall(23), later=later, failure=s.failure("later"), switch=SWITCH))
+    rules = sandbox.neutron("GET", "/security-group-rules", security_group_id=group_id, direction="ingress")
+    assert [each["port_range_min"] for each in rules["security_group_rules"]] == [22]
+    assert "could not restore condition" in stack.expect("ROLLBACK_COMPLETE").show()["stack_status_reason"]
+
+
+@pytest.mark.regression("1.2.0")
+def test_what_the_cloud_refuses_does_not_stop_the_rest(cloud, sandbox):
+    stack = sandbox.create(
+        t.hot(switch=SWITCH, net=t.neutron("Net"), later=t.resource("OS::Heat::RandomString", "net"))
+    )
+    with faults.failing(cloud, "^neutron POST .*/networks", sandbox=sandbox):
+        after = drop_all_and_roll_back(stack).ids()
+    assert after["later"] and "could not restore net" in stack.show()["stack_status_reason"]
+    assert stack.update(stack.template()).ids()["net"]

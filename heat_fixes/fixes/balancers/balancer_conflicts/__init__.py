@@ -5,8 +5,8 @@ Symptoms: a replacement or a deletion hangs until it times out. An update fails 
 Cause: Octavia answers 409 while a balancer is busy, but also for a duplicate, and for a balancer in ERROR. Heat
 takes it for "busy" each time, except in the balancer's own update.
 
-A duplicate that the update replaces is deleted first; a listener, a pool or a balancer that works, only if the
-template consents. A balancer in ERROR is deleted whole, if all of it is the stack's. Anything else fails at once.
+A duplicate that the update replaces is deleted first; a listener, a pool or a balancer, only with its owner's
+consent. A balancer in ERROR is deleted whole, if all of it is the stack's. Anything else fails at once.
 """
 
 from __future__ import annotations
@@ -18,17 +18,17 @@ from heat.common import exception
 
 from heat_fixes import Fix, FixLog, Origin, stand_ins
 from heat_fixes.fixes.balancers.balancer_conflicts import duplicates, pool_entries, tree
-from heat_fixes.heatlib import database, deleting_first, failures, replacements
+from heat_fixes.heatlib import database, failures, rows, upkeep
 from heat_fixes.heatlib.classes import Resource, Row, Task
 
 LOG = FixLog("balancer_conflicts")
 
 
-class Balancer(deleting_first.MayBeDeletedFirst):
+class Balancer(failures.MayBeDeletedFirst):
     """A load balancer, whose predecessor may have its `vip_address`."""
 
     def action_handler_task(self, action: str, args: Any = None, action_prefix: str | None = None) -> Task:
-        if action == self.CREATE and self.properties[self.VIP_ADDRESS] and replacements.may_have_a_predecessor(self):
+        if action == self.CREATE and self.properties[self.VIP_ADDRESS] and rows.may_have_a_predecessor(self):
             while duplicate := duplicates.balancer_with_its_address(self):
                 duplicates.make_room(self, duplicate)
                 yield
@@ -44,7 +44,7 @@ class Balancer(deleting_first.MayBeDeletedFirst):
             yield
 
 
-class Child(Resource):
+class Child(failures.MayBeDeletedFirst):
     """A listener, a pool, a pool member, a health monitor, an L7 policy or an L7 rule."""
 
     _delete_called: bool  # Heat's own
@@ -84,36 +84,22 @@ class Child(Resource):
         super().delete_convergence(None if is_replaced else template_id, *args, **kwargs)
 
 
-class ListenerOrPool(Child, deleting_first.MayBeDeletedFirst):
-    """It is replaced if it is wanted again, and with it all that it held."""
-
-
-class PoolEntry(Child, failures.Repairable):
+class PoolEntry(Child):
     """A pool member or a health monitor. It holds nothing, so it is created again as soon as its successor fails."""
 
     _displaced: Row | None = None  # the resource that it has deleted
-    _failure: Exception | None = None  # raised once that resource has been created again
 
-    def check_create_complete(self, request: Mapping[str, Any]) -> bool:
-        if self._failure is None:
-            try:
-                return super().check_create_complete(request)
-            except Exception as error:
-                if self.resource_id or self._displaced is None:
-                    raise
-                self._failure = error
-        with failures.undoing(LOG, self, "bring back the one that it was to replace"):
-            with replacements.loaded(self.context, self._displaced) as old:
-                if not (replacements.is_going(old.id) or pool_entries.is_back(old)):
-                    return False
-        raise self._failure
-
-    def check_update_complete(self, prop_diff: Mapping[str, Any]) -> bool:
-        if pool_entries.DISPLACED.of(self):
-            if not pool_entries.is_back(self):
-                return False
-            pool_entries.DISPLACED.clear(self)
-        return super().check_update_complete(prop_diff)
+    def action_handler_task(self, action: str, args: Any = None, action_prefix: str | None = None) -> Task:
+        try:
+            yield from super().action_handler_task(action, args, action_prefix)
+        except Exception as error:
+            if self._displaced is None:
+                raise
+            with failures.undoing(LOG, self, "bring back the one that it was to replace"):
+                yield from pool_entries.give_back(self, self._displaced)
+            if isinstance(error, exception.ResourceInError):  # Heat would try again, and empty the pool each time
+                raise exception.Error(str(error)) from error
+            raise
 
 
 @contextlib.contextmanager
@@ -138,10 +124,10 @@ FIX = Fix(
     origin=Origin("Heat takes each of Octavia's conflicts for a busy load balancer"),
     mixins={
         tree.BALANCER: Balancer,
-        **dict.fromkeys([tree.LISTENER, tree.POOL], ListenerOrPool),
         **dict.fromkeys([tree.MEMBER, tree.MONITOR], PoolEntry),
-        **dict.fromkeys([tree.POLICY, tree.RULE], Child),
+        **dict.fromkeys([tree.LISTENER, tree.POOL, tree.POLICY, tree.RULE], Child),
     },
+    wrappers=upkeep.WRAPPERS,
     needed=_takes_each_conflict_for_busy,
     runs_before=["true_balancers"],
     changes=[

@@ -1,14 +1,14 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Find a child's load balancer and what each part of one holds, and delete only what the stack has made."""
+"""Find a child's load balancer and what each part of one holds, and delete a part."""
 
 from __future__ import annotations
 
-from typing import Any, Iterator
+from typing import Any
 
 from heat.common import exception
 
 from heat_fixes import FixLog
-from heat_fixes.heatlib import database, deleting_first, deletions, retry, stock
+from heat_fixes.heatlib import database, gate, journal, removal, retry, rows, stock, verdicts
 from heat_fixes.heatlib.classes import Resource
 
 LOG = FixLog("balancer_conflicts")
@@ -70,12 +70,13 @@ def get_past_refused_deletion(child: Resource) -> None:
     balancer = balancer_of(child)
     status = balancer and balancer["provisioning_status"]
     if status == "ERROR":
-        row = deletions.own_row(child, balancer["id"])
-        if row is None or not deletions.is_leaving(child.context, row):
+        row = database.resource_with_id(child.root_stack_id, balancer["id"])
+        if row is None or not removal.is_removed(child, row):
             raise _in_error(balancer)
-        require_own_contents(child, BALANCER, balancer["id"])
-        deleting_first.note(child, row)
-        delete(child, BALANCER, balancer["id"])
+        verdict = verdicts.on_taking(child, row, contents=contents(child, BALANCER, balancer["id"]))
+        if verdict.is_due():
+            journal.DELETED.record(rows.load(child.context, row))
+            delete(verdict, BALANCER, balancer["id"])
     elif status == "ACTIVE" and stock.type_of(type(child)) == POOL:
         for policy_id in policies_that_use(child, child.resource_id):
             if database.resource_with_id(child.root_stack_id, policy_id) is None:
@@ -87,38 +88,29 @@ def policies_that_use(resource: Resource, pool_id: str) -> list[str]:
     return [each["id"] for each in policies if each["redirect_pool_id"] == pool_id]
 
 
-def require_own_contents(resource: Resource, type_name: str, physical_id: str) -> None:
-    """Octavia deletes with a balancer, a listener or a pool all that it holds."""
-    for kind, each in _contents(resource, type_name, physical_id):
-        if deletions.own_row(resource, each) is None:
-            raise exception.Error(
-                f"{type_name} {physical_id} would have to be deleted with all that it holds, and {kind} {each} is not"
-                " this stack's to delete. Delete it in Octavia yourself."
-            )
-
-
-def delete(resource: Resource, type_name: str, physical_id: str) -> None:
+def delete(verdict: verdicts.Verdict, type_name: str, physical_id: str) -> None:
     """Ask once. If the balancer is busy, the caller comes here again."""
-    with resource.client_plugin().ignore_conflict_and_not_found:
-        if type_name == MEMBER:
-            resource.client().member_delete(resource.properties[resource.POOL], physical_id)
-        elif type_name == BALANCER:
-            resource.client().load_balancer_delete(physical_id, cascade=True)
-        else:
-            getattr(resource.client(), PREFIXES[type_name] + "_delete")(physical_id)
-        LOG.changed(resource, f"deletes {type_name} {physical_id} first")
+    resource = verdict.resource
+    if type_name == MEMBER:
+        is_accepted = gate.delete_in_octavia(verdict, "member", resource.properties[resource.POOL], physical_id)
+    elif type_name == BALANCER:
+        is_accepted = gate.delete_in_octavia(verdict, PREFIXES[BALANCER], physical_id, cascade=True)
+    else:
+        is_accepted = gate.delete_in_octavia(verdict, PREFIXES[type_name], physical_id)
+    if is_accepted:
+        LOG.changed(resource, f"deletes {type_name} {physical_id} first, since {verdict.reason}")
 
 
-def _contents(resource: Resource, type_name: str, physical_id: str) -> Iterator[tuple[str, str]]:
-    found = show(resource, type_name, physical_id) if type_name in CHILDREN else None
-    if found is None:
-        return
-    if found.get("healthmonitor_id"):
-        yield MONITOR, found["healthmonitor_id"]
+def contents(resource: Resource, type_name: str, physical_id: str) -> list[str]:
+    """Return the IDs of all that Octavia deletes with a balancer, a listener or a pool."""
+    live = show(resource, type_name, physical_id) if type_name in CHILDREN else None
+    if live is None:
+        return []
+    found = [live["healthmonitor_id"]] if live.get("healthmonitor_id") else []
     for field, kind in CHILDREN[type_name].items():
-        for child in found[field]:
-            yield kind, child["id"]
-            yield from _contents(resource, kind, child["id"])
+        for child in live[field]:
+            found += [child["id"], *contents(resource, kind, child["id"])]
+    return found
 
 
 def _in_error(balancer: Any) -> Exception:

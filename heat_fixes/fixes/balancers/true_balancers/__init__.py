@@ -14,13 +14,13 @@ from typing import Any, Mapping
 from heat.common import exception
 
 from heat_fixes import Fix, FixLog, Origin, runs
-from heat_fixes.heatlib import failures, retry, stock
+from heat_fixes.heatlib import failures, journal, retry, stock, upkeep
 from heat_fixes.heatlib.classes import Properties, Resource, ResourceDefinition
 from heat_fixes.heatlib.ports import port_addresses
 
 LOG = FixLog("true_balancers")
 TYPES = ("LoadBalancer", "Listener", "Pool", "PoolMember", "HealthMonitor", "L7Policy", "L7Rule")
-BROKEN = ("ERROR", "PENDING_DELETE", "DELETED")
+GONE = ("PENDING_DELETE", "DELETED")
 # The properties that Octavia fills in or rewrites, and whose change replaces a resource, with their fields there.
 FIELDS = {
     "address": "address",
@@ -33,17 +33,20 @@ FIELDS = {
 }
 
 
+@failures.repairs(journal.PROPERTIES)
 class AsksOctavia(failures.KeptUnlessBroken):
-    """A balancer or a child that is replaced only if it is broken, marked unhealthy, or really differs."""
+    """It is replaced only if it is gone, has never worked, is marked unhealthy, or really differs."""
 
     def handle_check(self) -> None:
         status = _status(self)
-        if status in BROKEN:
+        if status == "ERROR" or status in GONE:
             raise exception.Error(f"Its provisioning_status in Octavia is {status}.")
 
     def needs_replace_failed(self) -> bool:
         with failures.failing_the_update(LOG, self):
-            return _status(self) in BROKEN
+            status = _status(self)
+        # In ERROR, it may still pass traffic.
+        return status in GONE or (status == "ERROR" and self.action == self.CREATE)
 
     def update_template_diff_properties(self, after_props: Properties, before_props: Properties) -> dict[str, Any]:
         changed = [key for key in FIELDS if after_props.get(key) and before_props.get(key) != after_props[key]]
@@ -54,7 +57,9 @@ class AsksOctavia(failures.KeptUnlessBroken):
         return super().update_template_diff_properties(after_props, collections.ChainMap(same, before_props))
 
     def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: dict[str, Any]) -> Any:
-        changes = failures.with_unfinished_changes(self, json_snippet, prop_diff)
+        changes = failures.with_unfinished_changes(self, json_snippet, prop_diff, lambda: _live_properties(self))
+        if self._needs_repair and not changes and _status(self) == "ERROR":
+            changes = {"admin_state_up": _live(self)["admin_state_up"]}  # any update has Octavia provision it again
         if "name" in changes and changes["name"] is None:
             changes["name"] = self.physical_resource_name()  # as after a create
         return super().handle_update(json_snippet, tmpl_diff, changes)
@@ -88,6 +93,12 @@ def _live(resource: Resource) -> Any:
         return retry.find(resource.client_plugin(), resource._show_resource)
 
 
+def _live_properties(resource: Resource) -> dict[str, Any]:
+    """Octavia calls the property `default_pool`, for instance, `default_pool_id`."""
+    live = _live(resource) or {}
+    return {**{key[: -len("_id")]: value for key, value in live.items() if key.endswith("_id")}, **live}
+
+
 def _status(resource: Resource) -> str:
     live = _live(resource)
     return live["provisioning_status"] if live else "DELETED"
@@ -97,6 +108,7 @@ FIX = Fix(
     __doc__,
     origin=Origin("Octavia's types are never compared with Octavia"),
     mixins={**{f"OS::Octavia::{name}": AsksOctavia for name in TYPES}, "OS::Octavia::Pool": ClearsItsPersistence},
+    wrappers=upkeep.WRAPPERS,
     adds=["handle_check"],
     requires=[
         "heat.engine.resource:Resource._show_resource",
@@ -105,9 +117,9 @@ FIX = Fix(
     ],
     needed=lambda: not hasattr(stock.classes()["OS::Octavia::PoolMember"], "handle_check"),
     changes=[
-        "`stack check` looks at load balancers and their children, and the next update replaces those that are"
-        " gone or in `ERROR`.",
-        "One whose update has failed is repaired, and not replaced.",
+        "`stack check` looks at load balancers and their children. The next update replaces those that are gone,"
+        " and has Octavia provision again those that are in `ERROR`.",
+        "A load balancer or a child whose update has failed is repaired, and not replaced.",
         "A pool's `session_persistence` is cleared when the template drops it.",
     ],
 )

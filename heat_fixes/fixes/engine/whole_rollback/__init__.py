@@ -4,13 +4,19 @@
 Symptom: the stack completes without such a resource.
 Causes: in a rollback, a new resource starts as ROLLBACK_COMPLETE, and the convergence engine creates only those in
 INIT. One whose deletion has failed is set to DELETE_COMPLETE when it is wanted again, and is then forgotten.
+
+What a new resource would not bring back is left out, as on stock Heat, and the rollback says so.
 """
 
 from __future__ import annotations
 
 from typing import Any, Callable
 
+from heat.common import exception
+
 from heat_fixes import Fix, FixLog, Origin, passive, runs, stand_ins
+from heat_fixes.fixes.engine.whole_rollback import losses
+from heat_fixes.heatlib import database
 from heat_fixes.heatlib.classes import Resource, Stack, UpdateReplace
 
 LOG = FixLog("whole_rollback")
@@ -20,27 +26,53 @@ def _was_never_created(resource: Resource) -> bool:
     return resource.state == (resource.ROLLBACK, resource.COMPLETE) and resource.resource_id is None
 
 
-def _store_new_resources_as_init(original: Callable[[Stack], Any], stack: Stack) -> Any:
-    if stack.action != stack.ROLLBACK:
-        return original(stack)
-    unstored = [each for each in stack.resources.values() if each.id is None and _was_never_created(each)]
-    for resource in unstored:
+def _is_left_out(resource: Resource) -> bool:
+    reason = losses.reason_to_leave_out(resource)
+    if reason and runs.is_real(resource.stack):
+        LOG.changed(resource, f"is missing since a rollback, and {reason}. To have it created, mark it unhealthy")
+    return bool(reason)
+
+
+@passive
+def _create_in_a_rollback(
+    original: Callable[..., None],
+    resource: Resource,
+    template_id: int,
+    new_requires: Any,
+    engine_id: str,
+    timeout: Any,
+    new_stack: Stack,
+    progress_callback: Any = None,
+) -> None:
+    """A replacement would not do here: Heat deletes no row of the template that it rolls back to."""
+    is_of_this_rollback = resource.stack.action == resource.ROLLBACK and resource.current_template_id == template_id
+    if not (is_of_this_rollback and _was_never_created(resource)):
+        original(resource, template_id, new_requires, engine_id, timeout, new_stack, progress_callback)
+    elif not _is_left_out(resource):
+        LOG.changed(resource, "is created again, since the failed update has deleted it")
         resource.action = resource.INIT
-    current = original(stack)
-    for resource in unstored:
-        if resource.id is not None:  # Heat stores only those that have no row of an earlier template
-            LOG.changed(resource, "is created again, since the failed update has deleted it")
-    return current
+        try:
+            resource.create_convergence(template_id, new_requires, engine_id, timeout, progress_callback)
+        except exception.ResourceFailure:  # it would stop the rest of the rollback
+            LOG.changed(resource, "could not be created again, so the rollback goes on without it")
 
 
 @passive
 def _replace_if_never_created(original: Callable[..., bool], resource: Resource, *args: Any, **kwargs: Any) -> bool:
     """Repair a stack that stock Heat has rolled back."""
-    if resource.stack.convergence and _was_never_created(resource):
+    if resource.stack.convergence and _was_never_created(resource) and not _is_left_out(resource):
         if runs.is_real(resource.stack):
             LOG.changed(resource, "is created, since a rollback has left it out")
         raise UpdateReplace(resource)
     return original(resource, *args, **kwargs)
+
+
+def _name_what_is_missing(original: Callable[..., Any], stack: Stack, action: str, status: str, reason: str) -> Any:
+    with LOG.guard(stack):
+        if stack.convergence and (action, status) == (stack.ROLLBACK, stack.COMPLETE):
+            missing = sorted(losses.missing_in(database.resources_of(stack.id)))
+            reason += f". heat-fixes could not restore {', '.join(missing)}; the events say why" if missing else ""
+    return original(stack, action, status, reason)
 
 
 def _complete_as_updated(original: Callable[..., None], resource: Resource, new_template_id: int | None) -> None:
@@ -60,13 +92,14 @@ FIX = Fix(
     __doc__,
     origin=Origin("A rollback completes without a resource that the update has dropped"),
     wrappers={
-        "heat.engine.stack:Stack._update_or_store_resources": _store_new_resources_as_init,
+        "heat.engine.resource:Resource.update_convergence": _create_in_a_rollback,
+        "heat.engine.stack:Stack.state_set": _name_what_is_missing,
         "heat.engine.resource:Resource._needs_update": _replace_if_never_created,
         "heat.engine.resource:Resource._persist_update_no_change": _complete_as_updated,
     },
     needed=_starts_as_rolled_back,
     convergence_only=True,
     changes=[
-        "A rollback creates again what the failed update had deleted, and fails if it cannot.",
+        "A rollback creates again what the failed update had deleted, and names what it cannot bring back.",
     ],
 )

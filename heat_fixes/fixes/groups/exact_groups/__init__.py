@@ -12,17 +12,16 @@ from __future__ import annotations
 import contextlib
 from typing import Any, Callable, Iterable, Mapping
 
-from heat.common import exception
+from heat.common import exception, grouputils
 from oslo_serialization import jsonutils
 
 from heat_fixes import Fix, FixLog, Origin, runs, stand_ins
 from heat_fixes.fixes.groups.exact_groups import removals
-from heat_fixes.heatlib import failures, groups, stock
+from heat_fixes.heatlib import groups, journal, stock, upkeep
 from heat_fixes.heatlib.classes import Properties, Resource, ResourceDefinition
 
 LOG = FixLog("exact_groups")
 REMOVED = "heat_fixes_removed_members"  # in a group's data: the name behind each ID in its removal policies
-GROWING = failures.Attempts("capacity")  # the group has set out from a desired capacity of 0
 SHOWN = ("refs", "refs_map", "current_size")
 
 
@@ -51,20 +50,22 @@ class RemembersRemovals(Resource):
         super()._update_name_skiplist(properties)
 
 
-class ScalesToZero(failures.Repairable):
+class ScalesToZero(Resource):
     """An autoscaling group. If its template has had 0 all along, what its alarms have added since stays."""
 
     _is_to_be_empty = False  # from update_template_diff_properties, which a dry run calls too, for _get_new_capacity
 
     def update_template_diff_properties(self, after_props: Properties, before_props: Properties) -> dict[str, Any]:
         prop_diff = super().update_template_diff_properties(after_props, before_props)
-        has_changed = self.DESIRED_CAPACITY in prop_diff or bool(GROWING.of(self))
+        unfinished = journal.CAPACITY.of(self)
+        # Going back to 0 returns to what the group had, which alarms may have filled.
+        has_changed = unfinished[0].had == 0 if unfinished else self.DESIRED_CAPACITY in prop_diff
         self._is_to_be_empty = has_changed and after_props[self.DESIRED_CAPACITY] == 0
         return prop_diff
 
     def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: Mapping[str, Any]) -> Any:
         if prop_diff.get(self.DESIRED_CAPACITY) and self.properties[self.DESIRED_CAPACITY] == 0:
-            GROWING.add(self, prop_diff[self.DESIRED_CAPACITY])  # going back would show no change
+            journal.CAPACITY.record(self, had=grouputils.get_size(self, include_failed=True))
         if self._is_to_be_empty:
             LOG.changed(self, "drops all of its members, since its desired capacity is now 0")
         return super().handle_update(json_snippet, tmpl_diff, prop_diff)
@@ -116,6 +117,7 @@ FIX = Fix(
         **dict.fromkeys(["OS::Heat::AutoScalingGroup", "AWS::AutoScaling::AutoScalingGroup"], ScalesToZero),
     },
     wrappers={
+        **upkeep.WRAPPERS,
         "heat.engine.api:format_resource_attributes": _show_members,
         "heat.engine.service:EngineService.preview_update_stack": _mark_a_dry_run,
     },

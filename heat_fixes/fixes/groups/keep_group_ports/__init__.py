@@ -5,28 +5,30 @@ Symptom: growing a group takes the networks away from its servers, or fails with
 Cause: any update of a group updates every member, a REPLACE_ALWAYS port is replaced on every update,
 and Heat strips the old port of its addresses first.
 
-Fix: before Heat replaces such a port, gather the `facts`, make a `decision`, and carry out its `actions`. If the cloud
-does not answer, the port's update fails, and the port stays as it is.
+Fix: before Heat replaces such a port, gather the `facts` and make a `decision`. A port that is kept gets its `repairs`
+in an ordinary update. If the cloud does not answer, the port's update fails, and the port stays as it is.
 
-A kept port has the same ID, so Heat no longer updates what uses it. `servers` and `floating_ips` make up for that.
+A kept port has the same ID, so Heat no longer updates what uses it. `floating_ips` makes up for that.
 `failed_members` lets a group recover that the bug has already hit.
 """
 
+from __future__ import annotations
+
 import copy
-from typing import Any
+from typing import Any, Mapping
 
 from heat_fixes import Fix, FixLog, Origin, passive, runs, stand_ins
 from heat_fixes.fixes.groups.keep_group_ports import (
-    actions,
     decision,
     facts,
     failed_members,
     floating_ips,
+    repairs,
     scan,
     servers,
 )
 from heat_fixes.fixes.groups.keep_group_ports.fixed_ips import SAVED_ADDRESSES
-from heat_fixes.heatlib import failures, groups
+from heat_fixes.heatlib import database, failures, groups, upkeep
 from heat_fixes.heatlib.classes import Properties, Resource, ResourceDefinition
 from heat_fixes.heatlib.ports import given_ports
 from heat_fixes.heatlib.templates import references
@@ -37,14 +39,9 @@ LOG = FixLog("keep_group_ports")
 class KeptInGroups(Resource):
     """A port that may be kept where Heat would replace it only for its policy."""
 
-    # Heat calls the methods that read these without the arguments that they need.
-    _kept = False  # from _needs_update, for needs_replace
-    _new_properties: Properties = None  # from _needs_update, for prepare_for_replace
-    _restored = False  # from restore_prev_rsrc, for _needs_update
-
-    def preview_update(self, *args: Any, **kwargs: Any) -> bool:
-        with runs.rehearsing(self.context):
-            return super().preview_update(*args, **kwargs)
+    # Heat calls the methods that read these, which _needs_update sets, without the arguments that they need.
+    _is_kept = False
+    _repairs = repairs.Repairs()
 
     @passive
     def _prepare_update_props(self, after: ResourceDefinition, before: ResourceDefinition) -> Any:
@@ -65,40 +62,53 @@ class KeptInGroups(Resource):
         *args: Any,
         **kwargs: Any,
     ) -> bool:
-        self._new_properties = after_props
         with failures.failing_the_update(LOG, self):
             if groups.always_replaced(after_props) and groups.under_group(self.context, self.stack):
-                known, live = facts.gather(self, after, before, after_props, before_props)
-                decided = decision.decide(known)
-                if runs.is_real(self.stack):
-                    self._kept = actions.carry_out(self, decided, live, after_props)
-                else:
-                    self._kept = decided.action != decision.REPLACE
+                known, self._repairs = facts.gather(self, after, before, after_props, before_props)
+                reason = decision.reason_to_replace(known)
+                self._is_kept = reason is None
+                _report(self, reason)
         try:
-            return super()._needs_update(after, before, after_props, before_props, *args, **kwargs)
+            differs = super()._needs_update(after, before, after_props, before_props, *args, **kwargs)
         finally:
-            self._kept = False
+            self._is_kept = False  # a dry run asks again, for properties that it cannot know
+        return differs or (bool(self._repairs) and failures.is_idle(self))
 
     @passive
     def needs_replace(self, after_props: Properties) -> bool:
-        return not self._kept and super().needs_replace(after_props)
+        return not self._is_kept and super().needs_replace(after_props)
+
+    def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: Mapping[str, Any]) -> Any:
+        result = super().handle_update(json_snippet, tmpl_diff, prop_diff)
+        repairs.carry_out(self, self._repairs)
+        return result
 
     def prepare_for_replace(self) -> None:
-        if floating_ips.may_be_stripped(self):
-            super().prepare_for_replace()
-        else:
+        if floating_ips.are_moved_by_heat(self):  # Neutron would refuse to strip it
             LOG.changed(self, "keeps its addresses until its floating IP has moved to the new port")
+        else:
+            super().prepare_for_replace()
 
     def restore_prev_rsrc(self, convergence: bool = False) -> None:
-        if convergence and groups.under_group(self.context, self.stack):
-            self._restored = SAVED_ADDRESSES.key in self.data()
-            if not self._restored:
-                return  # never stripped, and its successor cannot be while it has the floating IP
-        super().restore_prev_rsrc(convergence)
+        """If the port was never stripped, Heat would still strip its successor, which may have the floating IP."""
+        if SAVED_ADDRESSES.key in self.data() or not (convergence and groups.under_group(self.context, self.stack)):
+            super().restore_prev_rsrc(convergence)
 
 
 class ServerInGroup(servers.GivesUpPorts, floating_ips.FollowsKeptPort):
     """A server can be given both a kept port and a floating IP for it."""
+
+
+def _report(port: Resource, reason_to_replace: str | None) -> None:
+    if not runs.is_real(port.stack):
+        return
+    if reason_to_replace:
+        LOG.declined(port, reason_to_replace)
+        return
+    row = database.resource_row(port.id)  # Heat has just cleared `replaced_by` in the resource itself
+    if row and row.replaced_by:
+        LOG.changed(port, "stays. The last DELETE events under its name are of a replacement that is no longer needed")
+    LOG.changed(port, "is kept, in spite of its replacement_policy")
 
 
 def _policy_always_replaces() -> bool:
@@ -114,12 +124,14 @@ FIX = Fix(
         "OS::Neutron::FloatingIP": floating_ips.FollowsKeptPort,
         "OS::Neutron::FloatingIPAssociation": floating_ips.FollowsKeptPort,
         given_ports.SERVER: ServerInGroup,
-        given_ports.INSTANCE: servers.TakesOverPorts,
     },
-    wrappers={"heat.common.grouputils:GroupInspector._get_member_data": failed_members.count_healthy_members},
+    wrappers={
+        **upkeep.WRAPPERS,
+        "heat.common.grouputils:GroupInspector._get_member_data": failed_members.count_healthy_members,
+    },
     needed=_policy_always_replaces,
     findings=scan.FINDINGS,
-    # They see a port only once it is kept, or taken over.
+    # They see a port only once it is kept.
     runs_before=["own_associations", "pass_on_addresses", "ports_after_server", "same_stack_names", "true_addresses"],
     changes=[
         "An unchanged `REPLACE_ALWAYS` port under a group is kept, and so is a member that only its replacement"

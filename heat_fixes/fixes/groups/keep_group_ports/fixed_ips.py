@@ -8,8 +8,7 @@ from typing import Any, Iterator, Mapping
 from oslo_serialization import jsonutils
 
 from heat_fixes import DataKey, runs
-from heat_fixes.fixes.groups.keep_group_ports import planned_change
-from heat_fixes.heatlib import database, retry
+from heat_fixes.heatlib import database, removal, retry
 from heat_fixes.heatlib.classes import Port, Properties, Stack
 from heat_fixes.heatlib.ports import port_addresses
 from heat_fixes.heatlib.templates import ancestors, references
@@ -37,27 +36,15 @@ def are_as_expected(
     return port_addresses.has_defaults(addresses, subnets)
 
 
-def can_be_restored(port: Port, live: Mapping[str, Any], properties: Properties) -> bool:
-    """Return whether Heat stripped the port, and giving its addresses back would undo all of that."""
-    saved = saved_addresses(port)
-    if not saved or not are_as_expected(port, live, saved, properties):
-        return False
-    # Only a new ID gets back a floating IP that was released for the replacement.
-    users = database.possible_users(port.root_stack_id, port.resource_id)
-    return not any(database.properties_of(row).get("port_id") == port.resource_id for row in users)
-
-
 def _is_removed(port: Port, subnet_id: str) -> bool:
     row = database.resource_with_id(port.root_stack_id, subnet_id)
     if row is None:
         return False
-    subnet = planned_change.PlannedChange(port, row)
-    if runs.is_real(port.stack) and subnet.common.status != subnet.common.IN_PROGRESS:
-        return False  # a scaling signal updates nothing above its group
-    if subnet.leaves:
+    plan = removal.Plan(port, row)
+    if plan.fate is not removal.Fate.STAYS:
         return True
     # A dry run has only a prediction of the replacement.
-    return row.stack_id == subnet.common.id and ancestors.Named(subnet.common, row.name).physical_id() != subnet_id
+    return row.stack_id == plan.common.id and ancestors.Named(plan.common, row.name).physical_id() != subnet_id
 
 
 def _planned_subnets(stack: Stack, network_id: str) -> Iterator[dict[str, Any]]:

@@ -48,28 +48,12 @@ class FollowsKeptPort(Resource):
         return super().handle_update(json_snippet, tmpl_diff, prop_diff)
 
 
-def may_be_stripped(port: Port) -> bool:
-    """Heat strips a port so that its successor can take its addresses. Neutron refuses if it has a floating IP."""
-    floating_ip_ids = _moved_by_heat(port)
-    if not floating_ip_ids:
-        return True
-    requests = port._new_properties[port.FIXED_IPS] or ()
-    if not any(each.get(port.FIXED_IP_IP_ADDRESS) for each in requests):
-        return False
-    # A port that is replaced on every update gets its floating IP back even if this one is undone.
-    if groups.always_replaced(port._stored_properties_data):
-        for floating_ip in floating_ip_ids:
-            port.client().update_floatingip(floating_ip, {"floatingip": {"port_id": None}})
-        LOG.changed(port, "released its floating IP, which moves to the new port")
-    return True
-
-
-def _moved_by_heat(port: Port) -> list[str]:
-    """Return the floating IPs of a port under a group, if Heat will move all of them."""
+def are_moved_by_heat(port: Port) -> bool:
+    """Return whether a port under a group has floating IPs, and Heat will move all of them to its successor."""
     if port.resource_id is None or not groups.under_group(port.context, port.stack):
-        return []
+        return False
     found = lookups.floating_ips(port, port_id=port.resource_id)
-    return [each["id"] for each in found] if all(_is_managed(port, each) for each in found) else []
+    return bool(found) and all(_is_managed(port, each) for each in found)
 
 
 def _is_managed(port: Port, floating_ip: Mapping[str, Any]) -> bool:

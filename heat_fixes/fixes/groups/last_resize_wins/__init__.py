@@ -124,4 +124,5 @@ FIX = Fix(
     ],
     needed=_cancels_whatever_runs,
     convergence_only=True,
+    runs_before=["overlapping_updates", "whole_rollback"],  # they wrap the same methods in the base class
 )

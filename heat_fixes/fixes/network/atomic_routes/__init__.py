@@ -17,16 +17,16 @@ from heat.common import exception
 from neutronclient.common import exceptions as neutron_errors
 
 from heat_fixes import Fix, FixLog, Origin, stand_ins
-from heat_fixes.heatlib import database, failures, replacements, retry
+from heat_fixes.heatlib import database, failures, gate, journal, removal, retry, rows, upkeep, verdicts
 from heat_fixes.heatlib.classes import Resource, ResourceDefinition, Row
 
 Route = Mapping[str, str]
 
 LOG = FixLog("atomic_routes")
 EXTENSION = "extraroute-atomic"
-ATTEMPTS = failures.Attempts("routes")  # each is a router's ID and a route that it did not have
 
 
+@failures.repairs(journal.ROUTES)
 class ChangesOneRoute(failures.Repairable):
     """An ExtraRoute that leaves the router's other routes to Neutron."""
 
@@ -42,7 +42,7 @@ class ChangesOneRoute(failures.Repairable):
             raise exception.Error("Route duplicates an existing route.")
         with _attempting(self, router_id, [route]):
             _add_own_route(self)
-        ATTEMPTS.clear(self)
+        journal.ROUTES.clear(self)
         return None
 
     def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: Mapping[str, Any]) -> None:
@@ -58,11 +58,12 @@ class ChangesOneRoute(failures.Repairable):
         if not (self.resource_id and _can_be_atomic(self)):
             return super().handle_delete()
         # The property may be a name that no longer leads to the router.
-        _remove(self, self.resource_id.partition(":")[0], [_route(self)])
+        gate.remove_route(verdicts.on_its_own(self), self.resource_id.partition(":")[0], _route(self))
         LOG.noted(self, "removed only its own route")
         return None
 
 
+@failures.repairs(journal.ROUTES)
 class RepairsItsRoutes(failures.Repairable):
     """An ExtraRouteSet, which stock Heat cannot update again once it has failed."""
 
@@ -75,7 +76,7 @@ class RepairsItsRoutes(failures.Repairable):
         router_id = self.properties[self.ROUTER]
         with _attempting(self, router_id, _lacking(self, router_id, self.properties[self.ROUTES])):
             result = super().handle_create()
-        ATTEMPTS.clear(self)
+        journal.ROUTES.clear(self)
         return result
 
     def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: Mapping[str, Any]) -> Any:
@@ -83,7 +84,9 @@ class RepairsItsRoutes(failures.Repairable):
         wanted = json_snippet.properties(self.properties_schema, self.context)[self.ROUTES]
         if self._needs_repair:
             # Heat sends the difference from the old property, so that is made to say what the router has.
-            own = [route for _, route in ATTEMPTS.of(self)] + (self.properties[self.ROUTES] if self.resource_id else [])
+            own = [route for _, route in journal.ROUTES.items(self)] + (
+                self.properties[self.ROUTES] if self.resource_id else []
+            )
             present = [route for route in _routes_of(self, router_id) if route in own]
             actual = json_snippet.freeze(properties={self.ROUTER: router_id, self.ROUTES: present})
             self.properties = actual.properties(self.properties_schema, self.context)
@@ -111,20 +114,20 @@ def _own_id(extra_route: Resource) -> str:
 
 def _others_with_its_route(extra_route: Resource) -> list[Row]:
     """Return the other resources of the top stack that have the same route."""
-    rows = database.resources_with_id(extra_route.root_stack_id, extra_route.resource_id or _own_id(extra_route))
-    return [row for row in rows if row.id != extra_route.id]
+    found = database.resources_with_id(extra_route.root_stack_id, extra_route.resource_id or _own_id(extra_route))
+    return [row for row in found if row.id != extra_route.id]
 
 
 def _stays(resource: Resource, row: Row) -> bool:
-    return bool(row.action != resource.DELETE) and not replacements.is_external(resource.context, row)
+    return bool(row.action != resource.DELETE) and not rows.is_external(resource.context, row)
 
 
 def _takes_over(new: Resource) -> bool:
     """Going back after a failed deletion makes a new resource for the route, while the old one still has that."""
-    if not (new.stack.convergence and any(replacements.successor(new, row) for row in _others_with_its_route(new))):
+    if not (new.stack.convergence and any(removal.is_removed(new, row) for row in _others_with_its_route(new))):
         return False
     new.resource_id_set(_own_id(new))  # first, so that a deletion that starts now leaves the route
-    if any(replacements.is_going(row.id) for row in _others_with_its_route(new)):
+    if any(rows.is_going(row.id) for row in _others_with_its_route(new)):
         new.resource_id_set(None)
     return bool(new.resource_id)
 
@@ -139,20 +142,19 @@ def _lacking(resource: Resource, router_id: str, routes: Sequence[Route] | None)
 
 
 def _may_have_routes(owner: Resource) -> bool:
-    return bool(owner.resource_id or ATTEMPTS.of(owner))
+    return bool(owner.resource_id or journal.ROUTES.items(owner))
 
 
 @contextlib.contextmanager
 def _attempting(owner: Resource, router_id: str, routes: Sequence[Route]) -> Iterator[None]:
     """Note routes before they are added, since the reply may be lost. If they are refused, they were not added."""
-    earlier = ATTEMPTS.of(owner)
-    for route in routes:
-        ATTEMPTS.add(owner, [router_id, route])
+    earlier = journal.ROUTES.items(owner)
+    journal.ROUTES.record_each(owner, [([router_id, route], None) for route in routes])
     try:
         yield
     except (neutron_errors.BadRequest, exception.HeatException):
         if not earlier:
-            ATTEMPTS.clear(owner)
+            journal.ROUTES.clear(owner)
         raise
 
 
@@ -164,16 +166,11 @@ def _add_own_route(extra_route: Resource) -> None:
 
 
 def _remove_attempted(owner: Resource) -> None:
-    for router_id, route in ATTEMPTS.of(owner):
+    for router_id, route in journal.ROUTES.items(owner):
         # The attempt may have failed, and an ExtraRoute may have made the route since.
-        rows = database.resources_with_id(owner.root_stack_id, _physical_id(router_id, route))
-        if all(row.id == owner.id for row in rows):
-            _remove(owner, router_id, [route])
-
-
-def _remove(owner: Resource, router_id: str, routes: Sequence[Route]) -> None:
-    with owner.client_plugin().ignore_not_found:
-        owner.client().remove_extra_routes_from_router(router_id, {"router": {"routes": routes}})
+        found = database.resources_with_id(owner.root_stack_id, _physical_id(router_id, route))
+        if all(row.id == owner.id for row in found):
+            gate.remove_route(verdicts.on_undoing(owner), router_id, route)
 
 
 def _can_be_atomic(extra_route: Resource) -> bool:
@@ -195,9 +192,10 @@ FIX = Fix(
     __doc__,
     origin=Origin("Concurrent ExtraRoutes overwrite each other"),
     mixins={"OS::Neutron::ExtraRoute": ChangesOneRoute, "OS::Neutron::ExtraRouteSet": RepairsItsRoutes},
+    wrappers=upkeep.WRAPPERS,
     requires=[
         "heat.engine.clients.os.neutron:NeutronClientPlugin.has_extension",
-        *retry.neutron_methods("add_extra_routes_to_router", "remove_extra_routes_from_router", "show_router"),
+        *retry.neutron_methods("add_extra_routes_to_router", "show_router"),
     ],
     needed=_rewrites_the_list,
 )

@@ -11,15 +11,15 @@ from typing import Any, Callable, Mapping
 from neutronclient.common import exceptions as neutron_errors
 
 from heat_fixes import DataKey, Fix, FixLog, Origin
-from heat_fixes.heatlib import database, failures, replacements
-from heat_fixes.heatlib.classes import Resource, ResourceDefinition, Row, Stack
+from heat_fixes.heatlib import database, failures, gate, journal, removal, rows, upkeep, verdicts
+from heat_fixes.heatlib.classes import Resource, ResourceDefinition, Row
 from heat_fixes.heatlib.ports import attachments, lookups, ownership, port_addresses
 
 LOG = FixLog("delete_attached_ports")
 INSTANCE_PORT = DataKey("port_id", "heat.engine.resources.aws.ec2.instance:Instance._port_data_delete")
-DETACHED_FROM = failures.Attempts("detach")  # each is the ID of a server
 
 
+@failures.repairs(journal.DETACHED_PORT)
 class DetachesItself(failures.Repairable):
     """A resource that is a port."""
 
@@ -28,9 +28,10 @@ class DetachesItself(failures.Repairable):
 
     def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: Mapping[str, Any]) -> Any:
         """If the deletion failed and the port is wanted back, its server sees no change, and would not attach it."""
-        for server_id in DETACHED_FROM.of(self):
+        for server_id in journal.DETACHED_PORT.items(self):
+            attachments.wait_for_detach(self, server_id)
             row, port = database.resource_with_id(self.root_stack_id, server_id), lookups.port(self, self.resource_id)
-            if row and not replacements.is_going(row.id) and port and not port["device_id"]:
+            if row and not rows.is_going(row.id) and port and not port["device_id"]:
                 attachments.attach(self, server_id, self.resource_id)
                 LOG.changed(self, f"is attached to {row.name} again")
         return super().handle_update(json_snippet, tmpl_diff, prop_diff)
@@ -67,10 +68,15 @@ def _free(owner: Resource, port_id: str) -> bool:
         return True  # the server has detached it since
     if not ownership.is_on_a_server(port):
         return False
+    verdict = verdicts.on_its_own(owner)
     if port["device_id"] != owner.resource_id:
         server = database.resource_with_id(owner.root_stack_id, port["device_id"])
-        if server is None or not replacements.is_deleted_with_its_stack(owner.context, server):
+        if server is None:
             LOG.declined(owner, "the server that has its port is not this stack's own")
+            return False
+        verdict = verdicts.on_leaving(owner, server)
+        if not verdict.is_allowed:
+            LOG.declined(owner, verdict.reason)
             return False
         if _stands_for_a_network(owner, server, port):
             LOG.declined(owner, "its server has no other port for an entry of its networks")
@@ -79,8 +85,8 @@ def _free(owner: Resource, port_id: str) -> bool:
         LOG.declined(owner, "the server that has its port is locked")
         return False
     if port_id == owner.resource_id:
-        DETACHED_FROM.add(owner, port["device_id"])
-    attachments.free_for_deletion(owner, port["device_id"], port_id)
+        journal.DETACHED_PORT.record(owner, port["device_id"])
+    gate.free_for_deletion(verdict, port["device_id"], port_id)
     LOG.changed(owner, "took a port from its server in order to delete it")
     return True
 
@@ -90,7 +96,7 @@ def _stands_for_a_network(owner: Resource, server: Row, port: Mapping[str, Any])
     entries = database.properties_of(server).get("networks") or []
     if all(entry.get("port") for entry in entries):
         return False
-    if not replacements.stays(Stack.load(owner.context, stack_id=server.stack_id), server):
+    if removal.is_removed(owner, server):
         return False
     # The port comes last, so it is matched only if no other will do.
     others = [each for each in lookups.ports(owner, device_id=port["device_id"]) if each["id"] != port["id"]]
@@ -108,7 +114,8 @@ FIX = Fix(
         "OS::Nova::Server": DetachesInternalPorts,
         "AWS::EC2::Instance": DetachesSubnetPort,
     },
+    wrappers=upkeep.WRAPPERS,
     requires=[INSTANCE_PORT],
     # It handles Neutron's refusal of their deletions too.
-    runs_before=["pass_on_addresses", "ports_after_server"],
+    runs_before=["keep_group_ports", "pass_on_addresses", "ports_after_server"],
 )

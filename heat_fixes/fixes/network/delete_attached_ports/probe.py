@@ -2,6 +2,7 @@
 """Shrink a group of ports under the server that has them all."""
 
 from heat_fixes.probes import Probe, Sandbox, expect, templates as t
+from heat_fixes.probes.wiring import devices_on
 
 
 def shrink(sandbox: Sandbox) -> str:
@@ -11,8 +12,7 @@ def shrink(sandbox: Sandbox) -> str:
     server["properties"]["networks"] = {"repeat": each_port}
     stack = sandbox.create(t.hot(parameters={"count": 2}, ports=ports, server=server, **t.private_network()))
     ids = stack.update(parameters={"count": 1}).ids()
-    left = sandbox.neutron("GET", "/ports", network_id=ids["net"])["ports"]
-    expect([port["device_id"] for port in left] == [ids["server"]], "the server does not have exactly one port")
+    expect(devices_on(sandbox, ids["net"]) == [ids["server"]], "the server does not have exactly one port")
     return "the attached port was deleted"
 
 

@@ -13,7 +13,7 @@ import contextlib
 from typing import Any, Iterator, Mapping
 
 from heat_fixes import Fix, FixLog, Origin, cloud_errors, stand_ins
-from heat_fixes.heatlib import failures, retry
+from heat_fixes.heatlib import failures, journal, retry, upkeep
 from heat_fixes.heatlib.classes import Resource, ResourceDefinition
 from heat_fixes.heatlib.ports import lookups, saved_ports
 from heat_fixes.heatlib.templates import references
@@ -57,6 +57,7 @@ class Gateway(RepairedInPlace):
         return super().handle_update(json_snippet, tmpl_diff, prop_diff)
 
 
+@failures.repairs(journal.PROPERTIES)
 class PortForward(failures.Repairable):
     """OS::Neutron::FloatingIPPortForward, which is replaced only if it is gone."""
 
@@ -68,7 +69,7 @@ class PortForward(failures.Repairable):
 
     def handle_update(self, *args: Any) -> Any:
         json_snippet, tmpl_diff, prop_diff = args  # up to Heat 23, the stock method takes only the last
-        changes = failures.with_unfinished_changes(self, json_snippet, prop_diff)
+        changes = failures.with_unfinished_changes(self, json_snippet, prop_diff, live=dict)
         return super().handle_update(json_snippet, tmpl_diff, changes)
 
 
@@ -110,6 +111,7 @@ FIX = Fix(
         "OS::Neutron::RouterGateway": Gateway,
         "OS::Neutron::RouterInterface": Interface,
     },
+    wrappers=upkeep.WRAPPERS,
     optional_types=references.OPTIONAL_TYPES,
     requires=["heat.engine.resource:Resource._show_resource", *retry.neutron_methods("show_router")],
     needed=_crashes_after_a_failure,

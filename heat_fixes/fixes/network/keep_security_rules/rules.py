@@ -10,7 +10,7 @@ from heat.engine.resources.aws.ec2 import security_group as ec2
 from neutron_lib import constants
 from neutronclient.common import exceptions as neutron_errors
 
-from heat_fixes.heatlib import retry, stock
+from heat_fixes.heatlib import gate, retry, stock, verdicts
 from heat_fixes.heatlib.classes import Properties, Resource
 
 Rule = Mapping[str, Any]  # in Neutron's format
@@ -20,25 +20,29 @@ REQUIRES = [
     _EC2 + "_convert_to_neutron_rule",
     _EC2 + "_prop_rules_to_common",
     "heat.engine.resources.openstack.neutron.security_group:SecurityGroup._format_rule",
-    *retry.neutron_methods("create_security_group_rule", "delete_security_group_rule", "show_security_group"),
+    *retry.neutron_methods("create_security_group_rule", "show_security_group"),
 ]
 DEFAULT_EGRESS = [{"direction": "egress", "ethertype": ethertype} for ethertype in ("IPv4", "IPv6")]
 FIELDS = ("security_group_id", "direction", "ethertype", "protocol", "port_range_min", "port_range_max")
-REMOTE_FIELDS = ("remote_ip_prefix", "remote_group_id")
+OPTIONAL_FIELDS = ("remote_ip_prefix", "remote_group_id", "remote_address_group_id", "description")
 
 
-def wanted(group: Resource, properties: Properties) -> list[Rule]:
-    """Return the rules that a group with these properties has after a create."""
-    if stock.type_of(type(group)) == "AWS::EC2::SecurityGroup":
-        converter, listed = ec2.NeutronSecurityGroup(group), []
-        for key, direction in ((group.SECURITY_GROUP_INGRESS, "ingress"), (group.SECURITY_GROUP_EGRESS, "egress")):
-            for rule in converter._prop_rules_to_common(properties, key):
-                listed.append(converter._convert_to_neutron_rule({**rule, "direction": direction}))
-    else:
-        listed = [group._format_rule(each) for each in properties[group.RULES] or ()]
-    if not any(each["direction"] == "egress" for each in listed):
-        listed += [{**each, "security_group_id": group.resource_id} for each in DEFAULT_EGRESS]
-    return listed
+def is_ec2(group: Resource) -> bool:
+    return stock.type_of(type(group)) == "AWS::EC2::SecurityGroup"
+
+
+def listed(group: Resource, properties: Properties) -> list[Rule]:
+    if not is_ec2(group):
+        return [group._format_rule(each) for each in properties[group.RULES] or ()]
+    converter, found = ec2.NeutronSecurityGroup(group), []
+    for key, direction in ((group.SECURITY_GROUP_INGRESS, "ingress"), (group.SECURITY_GROUP_EGRESS, "egress")):
+        for rule in converter._prop_rules_to_common(properties, key):
+            found.append(converter._convert_to_neutron_rule({**rule, "direction": direction}))
+    return found
+
+
+def is_default_egress(rule: Rule) -> bool:
+    return meaning(rule) in map(meaning, DEFAULT_EGRESS)
 
 
 def present(resource: Resource, group_id: str) -> list[Rule]:
@@ -73,23 +77,22 @@ def changes(
     return missing, stale
 
 
-def reconcile(group: Resource, rules: Sequence[Rule], may_delete: Callable[[Rule], bool]) -> None:
+def apply(group: Resource, missing: Sequence[Rule], stale: set[str]) -> None:
     """Create what is missing, and then delete the rest."""
-    missing, stale = changes(present(group, group.resource_id), rules, may_delete)
     for rule in missing:
         try:
-            _add(group, rule)
+            add(group, rule)
         except neutron_errors.Conflict:
             if not stale:
                 raise
             # The quota is full, or Neutron takes a stale rule for the same. Either way, stock Heat's order works.
             _delete(group, stale)
-            _add(group, rule)
+            add(group, rule)
     _delete(group, stale)
 
 
-def add_again(resource: Resource, deleted: Rule) -> None:
-    _add(resource, {key: deleted[key] for key in (*FIELDS, *REMOTE_FIELDS)})
+def as_request(live: Rule) -> Rule:
+    return {key: live[key] for key in (*FIELDS, *OPTIONAL_FIELDS) if live.get(key) is not None}
 
 
 def meaning_or_none(rule: Rule) -> tuple[Any, ...] | None:
@@ -99,7 +102,7 @@ def meaning_or_none(rule: Rule) -> tuple[Any, ...] | None:
         return None
 
 
-def _add(resource: Resource, rule: Rule) -> None:
+def add(resource: Resource, rule: Rule) -> None:
     try:
         resource.client("neutron").create_security_group_rule({"security_group_rule": rule})
     except neutron_errors.Conflict:
@@ -109,5 +112,4 @@ def _add(resource: Resource, rule: Rule) -> None:
 
 def _delete(group: Resource, rule_ids: set[str]) -> None:
     while rule_ids:
-        with group.client_plugin("neutron").ignore_not_found:
-            group.client("neutron").delete_security_group_rule(rule_ids.pop())
+        gate.delete_rule(verdicts.on_its_own(group), rule_ids.pop())

@@ -5,10 +5,10 @@ from __future__ import annotations
 
 from typing import Any, Collection, Mapping, NamedTuple, Sequence
 
-from heat_fixes.heatlib import retry
+from heat_fixes.heatlib import gate, retry, verdicts
 from heat_fixes.heatlib.classes import Resource
 
-REQUIRES = retry.neutron_methods("show_trunk", "trunk_add_subports", "trunk_remove_subports")
+REQUIRES = retry.neutron_methods("show_trunk", "trunk_add_subports")
 
 
 class Subport(NamedTuple):
@@ -38,7 +38,6 @@ def add(resource: Resource, trunk_id: str, entries: Sequence[Subport]) -> None:
         resource.client("neutron").trunk_add_subports(trunk_id, {"sub_ports": request})
 
 
-def remove(resource: Resource, trunk_id: str, entries: Sequence[Subport]) -> None:
+def remove(verdict: verdicts.Verdict, trunk_id: str, entries: Sequence[Subport]) -> None:
     if entries:
-        request = [{"port_id": each.port_id} for each in entries]
-        resource.client("neutron").trunk_remove_subports(trunk_id, {"sub_ports": request})
+        gate.remove_subports(verdict, trunk_id, [each.port_id for each in entries])

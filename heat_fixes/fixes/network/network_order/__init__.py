@@ -54,7 +54,10 @@ FIX = Fix(
     origin=Origin("Floating IPs and groups race with subnets and router interfaces"),
     mixins=dict.fromkeys([*prerequisites.FLOATING_TYPES, prerequisites.SERVER, *groups.GENERATORS], Waits),
     optional_types=references.OPTIONAL_TYPES,
-    wrappers=traversal.wrappers(traversal.Rule(LOG, _add_edges, _wanted)),
+    wrappers={
+        traversal.ALL_EDGES_KNOWN: traversal.adding(traversal.Rule(LOG, _add_edges, _wanted)),
+        **traversal.WRAPPERS,
+    },
     needed=_something_races_with_its_subnet,
     # Its edges are added last, so they give way to those of names.
     runs_before=["same_stack_names"],

@@ -13,12 +13,13 @@ from typing import Any, Mapping
 
 from heat_fixes import Fix, Origin, stand_ins
 from heat_fixes.fixes.network.own_associations import releasing
-from heat_fixes.heatlib import failures
+from heat_fixes.heatlib import failures, journal, upkeep
 from heat_fixes.heatlib.classes import Resource, ResourceDefinition
-from heat_fixes.heatlib.ports import associations, ownership
-from heat_fixes.heatlib.ports.associations import ATTEMPTS, Link
+from heat_fixes.heatlib.ports import associations, lookups, ownership
+from heat_fixes.heatlib.ports.associations import Link
 
 
+@failures.repairs(journal.LINKS)
 class Association(failures.Repairable):
     """A floating IP's association, of Neutron, Nova or EC2."""
 
@@ -31,9 +32,9 @@ class Association(failures.Repairable):
     def handle_create(self) -> Any:
         for link in associations.links(self.properties):
             if not releasing.was_made_by_hand(self, link):
-                ATTEMPTS.add(self, link)
+                journal.LINKS.record(self, link)
         result = super().handle_create()
-        ATTEMPTS.clear(self)
+        journal.LINKS.clear(self)
         return result
 
     def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: Mapping[str, Any]) -> Any:
@@ -42,7 +43,7 @@ class Association(failures.Repairable):
         unwanted = [link for link in _own_links(self) if link.floating_ip not in [each.floating_ip for each in wanted]]
         if prop_diff:
             for link in wanted:
-                ATTEMPTS.add(self, link)
+                journal.LINKS.record(self, link)
         if not (unwanted or self._needs_repair):
             return super().handle_update(json_snippet, tmpl_diff, prop_diff)
         for link in unwanted:
@@ -59,34 +60,47 @@ class Association(failures.Repairable):
             releasing.release(self, link.floating_ip, [link.target])
 
 
+@failures.repairs(journal.LINKS, journal.PROPERTIES)
 class OwnPort(failures.Repairable):
     """OS::Neutron::FloatingIP, which can name its port itself."""
 
     def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: dict[str, Any]) -> Any:
         after = json_snippet.properties(self.properties_schema, self.context)
-        if ATTEMPTS.of(self) or (self._needs_repair and after[self.PORT_ID]):
-            prop_diff.update({key: after[key] for key in (self.PORT_ID, self.FIXED_IP_ADDRESS)})
+        changes = failures.with_unfinished_changes(self, json_snippet, prop_diff, lambda: _live(self))
+        if self._needs_repair and after[self.PORT_ID]:
+            changes.update({key: after[key] for key in (self.PORT_ID, self.FIXED_IP_ADDRESS)})
+        elif self.PORT_ID not in changes and not journal.PROPERTIES.of(self):  # release 1.2.0 noted only the port
+            for link in map(Link._make, journal.LINKS.items(self)):
+                releasing.release(self, link.floating_ip, [link.target])
         if prop_diff:
-            ATTEMPTS.add(self, Link(self.resource_id, after[self.PORT_ID]))
-        return super().handle_update(json_snippet, tmpl_diff, prop_diff)
+            journal.LINKS.record(self, Link(self.resource_id, after[self.PORT_ID]))
+        return super().handle_update(json_snippet, tmpl_diff, changes)
 
 
-class Inline(Resource):
+@failures.repairs(journal.LINKS)
+class Inline(failures.Repairable):
     """A server with `floating_ip` in its `networks`."""
 
+    def _floating_ip_neutron_associate(self, floating_ip: str, floating_ip_data: Mapping[str, Any]) -> None:
+        if self.action == self.UPDATE:
+            journal.LINKS.record(self, Link(floating_ip, floating_ip_data["port_id"]))
+        super()._floating_ip_neutron_associate(floating_ip, floating_ip_data)
+
     def _floating_ip_disassociate(self, floating_ip: str) -> None:
-        entries = list(self.properties[self.NETWORKS] or ())
-        for attempt in failures.SERVER_NETWORKS.of(self):
-            entries += attempt["networks"] or ()
         targets = [self.resource_id, *ownership.internal_ports(self)]
-        targets += [entry.get(self.NETWORK_PORT) for entry in entries]
+        targets += [entry.get(self.NETWORK_PORT) for entry in self.properties[self.NETWORKS] or ()]
+        targets += [Link(*each).target for each in journal.LINKS.items(self)]
         releasing.release(self, floating_ip, targets)
+
+
+def _live(floating_ip: Resource) -> Mapping[str, Any]:
+    return next(iter(lookups.floating_ips(floating_ip, id=floating_ip.resource_id)), {})
 
 
 def _own_links(association: Resource) -> list[Link]:
     """Return what an association has made, or may have."""
     made = list(associations.links(association.properties)) if association.resource_id else []
-    return list(dict.fromkeys([*made, *(Link(*each) for each in ATTEMPTS.of(association))]))
+    return list(dict.fromkeys([*made, *(Link(*each) for each in journal.LINKS.items(association))]))
 
 
 def _clears_without_looking() -> bool:
@@ -106,6 +120,7 @@ FIX = Fix(
         "AWS::EC2::EIPAssociation": Association,
         "OS::Nova::Server": Inline,
     },
+    wrappers=upkeep.WRAPPERS,
     needed=_clears_without_looking,
     # It notes an association before the floating IP is moved.
     runs_before=["pass_on_addresses"],

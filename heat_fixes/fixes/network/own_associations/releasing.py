@@ -9,6 +9,7 @@ from neutronclient.common import exceptions as neutron_errors
 from oslo_utils import netutils
 
 from heat_fixes import FixLog
+from heat_fixes.heatlib import gate, verdicts
 from heat_fixes.heatlib.classes import Resource
 from heat_fixes.heatlib.ports import associations, lookups
 
@@ -26,7 +27,7 @@ def release(owner: Resource, floating_ip: str, targets: Sequence[str]) -> None:
             release(owner, floating_ip, targets)
         elif _has_other_claimant(owner, live, spellings):  # it came meanwhile, and may have found nothing to do
             as_before = {key: live[key] for key in ("port_id", "fixed_ip_address")}
-            owner.client("neutron").update_floatingip(live["id"], {"floatingip": as_before})
+            gate.move_floating_ip(verdicts.on_undoing(owner), live["id"], as_before)
 
 
 def was_made_by_hand(new: Resource, link: associations.Link) -> bool:
@@ -70,10 +71,10 @@ def _as_its_earlier_owner_wants(owner: Resource, live: Mapping[str, Any]) -> dic
 
 def _move_unless_changed(owner: Resource, live: Mapping[str, Any], association: dict[str, Any]) -> bool:
     """Two associations that swap their floating IPs run at the same moment."""
-    body, revision = {"floatingip": association}, live.get("revision_number")
     try:
-        with owner.client_plugin("neutron").ignore_not_found:
-            owner.client("neutron").update_floatingip(live["id"], body, revision_number=revision)
+        gate.move_floating_ip(
+            verdicts.on_its_own(owner), live["id"], association, revision_number=live.get("revision_number")
+        )
     except neutron_errors.NeutronClientException as refusal:
         if refusal.status_code != PRECONDITION_FAILED:
             raise

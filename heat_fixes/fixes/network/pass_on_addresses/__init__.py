@@ -4,28 +4,22 @@
 Symptom: "IP address already allocated", and the old server has lost its port, which going back does not return.
 Cause: Heat makes the new resource while the old one has the address, and undoes no detach after a failure.
 
-Nothing is taken from a resource that works, unless the template consents. What is taken is saved in the old
-resource's data. It goes back if the successor fails, and whenever an update keeps the old resource after all.
+What Heat has not detached itself is taken only with consent. The old resource's port goes into the journal first. It
+gets that back if the successor fails, and whenever an update keeps the old resource after all.
 """
 
 from __future__ import annotations
 
 import contextlib
-import functools
-from typing import Any, Callable, Mapping
+from typing import Any, Callable, Iterator, Mapping
 
-from heat_fixes import Fix, FixLog, Origin, passive, runs, stand_ins
-from heat_fixes.fixes.network.pass_on_addresses import (
-    consent,
-    giving_back,
-    lost_replies,
-    pins,
-    saved_state,
-    scan,
-    transfers,
-)
-from heat_fixes.heatlib import database, failures, groups, marks, replacements
-from heat_fixes.heatlib.classes import RequestContext, Resource, ResourceDefinition, Server, Stack
+from neutronclient.common import exceptions as neutron_errors
+from novaclient import exceptions as nova_errors
+
+from heat_fixes import Fix, FixLog, Origin, runs, stand_ins
+from heat_fixes.fixes.network.pass_on_addresses import giving_back, lost_replies, pins, scan, transfers
+from heat_fixes.heatlib import database, failures, groups, journal, removal, rows, upkeep, verdicts
+from heat_fixes.heatlib.classes import RequestContext, Resource, ResourceDefinition, Server, Stack, Task
 from heat_fixes.heatlib.ports import given_ports, lookups, port_addresses
 
 LOG = FixLog("pass_on_addresses")
@@ -34,53 +28,55 @@ LOG = FixLog("pass_on_addresses")
 class TakesPins(Resource):
     """A resource that takes what it pins from its predecessor, or from a server that Heat has detached it from."""
 
-    def handle_create(self) -> Any:
-        wanted = _pins(self, self.properties)
-        planned = _plan(self, wanted, functools.partial(consent.place_that_succeeds, self))
-        is_allowed = all(consent.is_given(self, transfer) for transfer in planned)
-        _take(self, [transfer for transfer in planned if is_allowed or transfer.pin.kind == pins.FLOATING_IP])
+    def action_handler_task(self, action: str, args: Any = None, action_prefix: str | None = None) -> Task:
+        wanted = _pins(self, self.properties) if action == self.CREATE else []
+        planned = _plan(self, wanted)
+        refusal = next((verdict for verdict, _ in planned if not verdict.is_allowed), None)
+        if refusal:
+            planned = [(verdict, transfer) for verdict, transfer in planned if transfer.pin.kind == pins.FLOATING_IP]
+        while not all(verdict.is_due() for verdict, _ in planned):
+            yield
+        for verdict, transfer in planned:
+            if transfer.pin.kind != pins.FLOATING_IP:
+                journal.TOOK_OVER.record(self)
+            transfers.carry_out(verdict, transfer, removal.Plan(self, transfer.row).place)
         lost_replies.note(self, wanted)
-        # Without consent it still succeeds if Heat deletes the old resource while it retries this one.
-        with contextlib.nullcontext() if is_allowed else consent.with_hint():
-            result = super().handle_create()
-        lost_replies.REQUESTS.clear(self)
+        # After a refusal it still succeeds if Heat deletes the old resource while it retries this one.
+        with _explaining(refusal) if refusal else contextlib.nullcontext():
+            yield from super().action_handler_task(action, args, action_prefix)
+
+    def handle_create(self) -> Any:
+        result = super().handle_create()
+        journal.FREE_PINS.clear(self)
         return result
 
     def handle_delete(self) -> Any:
         lost_replies.clean_up(self)
-        if marks.HAS_TAKEN in self.data():
+        if journal.TOOK_OVER.of(self):
             giving_back.before_deletion(self)
         return super().handle_delete()
 
     def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: dict[str, Any]) -> Any:
-        if prop_diff and self.root_stack_id and saved_state.owners(self.root_stack_id):
-            may_take = functools.partial(consent.place_if_detached, self)
-            _take(self, _plan(self, _pins(self, prop_diff), may_take))
+        """A resource that exists takes only what Heat has detached, which stock Heat would have left free."""
+        if prop_diff and self.root_stack_id and any(journal.PORTS.owners(self.context, self.root_stack_id)):
+            for verdict, transfer in _plan(self, _pins(self, prop_diff)):
+                if verdict.is_allowed and transfers.is_detached_by_heat(self, transfer):
+                    transfers.carry_out(verdict, transfer, rows.Place(self.stack.id, self.name))
         return super().handle_update(json_snippet, tmpl_diff, prop_diff)
 
 
+@failures.repairs(journal.PORTS, journal.FREE_PINS)
 class RestoresPorts(TakesPins, failures.Repairable):
     """A resource that gets back what was taken from it, when an update keeps it after all."""
 
-    @passive
-    def _needs_update(self, *args: Any, **kwargs: Any) -> bool:
-        if saved_state.of(self):
-            self._needs_repair = True
-        return super()._needs_update(*args, **kwargs)
-
     def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: dict[str, Any]) -> Any:
+        # What the update gives up stays in the journal until it succeeds, since another resource may take that.
         given_up = _given_up(self, prop_diff)
-        for state in saved_state.of(self):
-            if state.port["id"] not in given_up:
-                port_id = giving_back.restore(self, state, lambda row, _: replacements.successor(self, row))
-                saved_state.forget(self, port_id)
+        for port_id, saved in journal.PORTS.of(self):
+            if port_id not in given_up:
+                restored = giving_back.restore(self, saved, lambda row: removal.is_removed(self, row))
+                journal.PORTS.forget(self, restored)
         return super().handle_update(json_snippet, tmpl_diff, prop_diff)
-
-    def _update_stored_properties(self) -> None:
-        """Heat calls this once an update has succeeded. Until then, another resource may take what that gives up."""
-        super()._update_stored_properties()
-        for state in saved_state.of(self):
-            saved_state.forget(self, state.port["id"])
 
 
 class RestoredPort(RestoresPorts):
@@ -95,10 +91,10 @@ class RestoredPort(RestoresPorts):
 
     def prepare_for_replace(self) -> None:
         is_kept_after_a_failure = not groups.always_replaced(self._stored_properties_data)
-        if self.resource_id and is_kept_after_a_failure and _is_convergence_update(self):
+        if self.resource_id and is_kept_after_a_failure and rows.may_have_a_predecessor(self):
             port = lookups.port(self, self.resource_id)
             if port:
-                saved_state.save(self, port, None)
+                transfers.save(self, port, successor=None)
         super().prepare_for_replace()
 
 
@@ -111,14 +107,20 @@ class RestoredServer(RestoresPorts):
         return super().needs_replace_failed()
 
     def prepare_for_replace(self) -> None:
-        if self.resource_id and _is_convergence_update(self):
-            for port in lookups.ports(self, device_id=self.resource_id):
-                saved_state.save(self, port, replacements.Place(self.stack.id, self.name), by_heat=True)
+        is_saved = self.resource_id and rows.may_have_a_predecessor(self)
+        ports = lookups.ports(self, device_id=self.resource_id) if is_saved else []
+        for port in ports:
+            transfers.save(self, port, successor=rows.Place(self.stack.id, self.name))
         super().prepare_for_replace()
+        # Heat detaches nothing from a server in ERROR.
+        attached = [port["id"] for port in lookups.ports(self, device_id=self.resource_id)] if ports else []
+        for port in ports:
+            if port["id"] not in attached:
+                transfers.save(self, port, **{transfers.DETACHED_BY_HEAT: True})
 
     def attach_ports(self, server: Server) -> None:
         """Heat calls this in a rollback, just before `update`. It fails on a port that is gone, stripped or back."""
-        if not (self.stack.convergence and saved_state.of(self)):
+        if not (self.stack.convergence and journal.PORTS.of(self)):
             super().attach_ports(server)
 
     def calculate_networks(self, old_nets: Any, new_nets: Any, ifaces: Any, *args: Any, **kwargs: Any) -> Any:
@@ -148,24 +150,30 @@ def give_back_after_failure(
 
 def _pins(new: Resource, properties: Any) -> list[pins.Pin]:
     wanted = pins.of(new, properties)
-    return wanted if wanted and _is_convergence_update(new) else []
+    return wanted if wanted and rows.may_have_a_predecessor(new) else []
 
 
-def _plan(new: Resource, wanted: list[pins.Pin], may_take: transfers.MayTake) -> list[transfers.Transfer]:
+def _plan(new: Resource, wanted: list[pins.Pin]) -> list[tuple[verdicts.Verdict, transfers.Transfer]]:
     lost_replies.clean_up_others(new, wanted)
-    return list(transfers.plan(new, wanted, may_take))
+    judged = [(transfers.judge(new, transfer), transfer) for transfer in transfers.in_the_way(new, wanted)]
+    return [(verdict, transfer) for verdict, transfer in judged if verdict]
 
 
-def _take(new: Resource, planned: list[transfers.Transfer]) -> None:
-    for transfer in planned:
-        if transfer.pin.kind != pins.FLOATING_IP:
-            new.data_set(marks.HAS_TAKEN, "true")
-        transfers.carry_out(new, transfer)
+@contextlib.contextmanager
+def _explaining(verdict: verdicts.Verdict) -> Iterator[None]:
+    """Add the verdict to the cloud's refusal. That keeps its class, by which Heat decides whether to retry."""
+    try:
+        yield
+    except neutron_errors.Conflict as refusal:
+        raise type(refusal)(message=f"{refusal} {verdict.reason}", status_code=refusal.status_code) from refusal
+    except (nova_errors.BadRequest, nova_errors.Conflict) as refusal:
+        refusal.message = f"{refusal.message} {verdict.reason}"
+        raise
 
 
 def _given_up(old: Resource, prop_diff: Mapping[str, Any]) -> set[str]:
     """Return the saved ports that an update would take from a resource anyway. Another may have them by now."""
-    saved = [state.port for state in saved_state.of(old)]
+    saved = [port for _, port in journal.PORTS.of(old)]
     if saved and "networks" in prop_diff:
         before = port_addresses.match_networks(old.properties["networks"] or (), saved)
         after = port_addresses.match_networks(prop_diff["networks"] or (), saved)
@@ -173,10 +181,6 @@ def _given_up(old: Resource, prop_diff: Mapping[str, Any]) -> set[str]:
     if prop_diff.get("fixed_ips"):
         return {port["id"] for port in saved if lookups.port(old, port["id"])}
     return set()
-
-
-def _is_convergence_update(subject: Resource) -> bool:
-    return bool(subject.stack.convergence) and replacements.may_have_a_predecessor(subject)
 
 
 def _old_server_keeps_its_own_port() -> bool:
@@ -200,7 +204,10 @@ FIX = Fix(
         "OS::Neutron::Trunk": TakesPins,
         "OS::Nova::FloatingIPAssociation": TakesPins,
     },
-    wrappers={"heat.engine.check_resource:CheckResource._handle_resource_failure": give_back_after_failure},
+    wrappers={
+        **upkeep.WRAPPERS,
+        "heat.engine.check_resource:CheckResource._handle_resource_failure": give_back_after_failure,
+    },
     needed=_old_server_keeps_its_own_port,
     convergence_only=True,
     findings=scan.FINDINGS,

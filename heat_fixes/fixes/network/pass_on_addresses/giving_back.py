@@ -3,18 +3,17 @@
 
 from __future__ import annotations
 
-import contextlib
-import dataclasses
-from typing import Any, Mapping
+from typing import Any, Callable, Iterator, Sequence
 
 from heat.common import exception
 
 from heat_fixes import FixLog
-from heat_fixes.fixes.network.pass_on_addresses import lost_replies, saved_state, transfers
+from heat_fixes.fixes.network.pass_on_addresses import lost_replies, transfers
 from heat_fixes.fixes.network.pass_on_addresses.pins import FLOATING_IP, IP_ADDRESS, MAC_ADDRESS, PORT, Pin
-from heat_fixes.heatlib import database, failures, replacements
+from heat_fixes.heatlib import database, failures, journal, removal, restoring, rows, verdicts, waiting
 from heat_fixes.heatlib.classes import RequestContext, Resource, Row
-from heat_fixes.heatlib.ports import given_ports, lookups, restoring
+from heat_fixes.heatlib.ports import attachments, given_ports, lookups
+from heat_fixes.heatlib.ports.saved_ports import SavedPort
 
 LOG = FixLog("pass_on_addresses")
 REQUIRES = [
@@ -23,125 +22,114 @@ REQUIRES = [
 ]
 
 
-def restore(old: Resource, state: saved_state.SavedPortState, may_take: transfers.MayTake) -> str:
+def restore(old: Resource, saved: SavedPort, is_a_successor: Callable[[Row], bool]) -> str:
     """Give a resource one port back, and return its ID, which is new if the port had to be made again."""
-    saved, server = state.port, _server_that_had_it(old, state)
+
+    def take_back(*wanted: Pin) -> list[transfers.Transfer]:
+        lost_replies.clean_up_others(old, wanted)
+        found = [each for each in transfers.in_the_way(old, wanted) if is_a_successor(each.row)]
+        for transfer in found:
+            transfers.carry_out(verdicts.on_undoing(old), transfer, successor=None)
+        return found
+
+    server = _server_that_had_it(old, saved)
     server_id = server.physical_id if server else None
+    if server_id:
+        attachments.wait_for_detach(old, server_id)
     live = lookups.port(old, saved["id"])
-    if replacements.is_going(old.id):  # asked only now, since that may be why the port is gone
+    if rows.is_going(old.id):  # asked only now, since that may be why the port is gone
         return str(saved["id"])
-    if _is_given(old, state):
+    if _is_given(old, saved):
         if live is None:
             return str(saved["id"])  # the port's own resource makes another, and Heat attaches that
         saved = {**saved, "fixed_ips": []}  # that resource restores these too
-
     missing = restoring.what_is_missing(saved, live, server_id)
     if missing.port or missing.fixed_ips:
-        _take_back(old, may_take, _addresses(saved, with_mac_address=missing.port))
+        take_back(*_addresses(saved, with_mac_address=missing.port))
     if missing.server and not missing.port:
-        _take_back(old, may_take, [Pin(PORT, live["id"])])
-    live = restoring.restore(LOG, old, saved, live, server_id, lambda: _make_again(old, state, server))
-
-    floating_ips = [Pin(FLOATING_IP, floating_ip) for floating_ip in saved["floating_ips"]]
-    for transfer in list(transfers.plan(old, floating_ips, may_take)):
-        if transfer.port["id"] != live["id"]:
-            transfers.carry_out(old, transfer, is_temporary=False)
-            address = saved["floating_ips"][transfer.pin.value]
-            restoring.associate(old, transfer.pin.value, lookups.port(old, live["id"]), address)
+        take_back(Pin(PORT, live["id"]))
+    live = restoring.restore(LOG, old, saved, live, server_id, lambda: _make_again(old, saved, server))
+    for floating_ip, address in saved["floating_ips"].items():
+        is_elsewhere = not lookups.floating_ips(old, id=floating_ip, port_id=live["id"])
+        if is_elsewhere and take_back(Pin(FLOATING_IP, floating_ip)):
+            restoring.associate(old, floating_ip, lookups.port(old, live["id"]), address)
             LOG.changed(old, "has its floating IP again")
     return str(live["id"])
 
 
 def after_failure(context: RequestContext, failed: Row) -> None:
-    """Undo what a failed resource has taken. The saved ports stay, for a rollback, and in case the cloud refuses."""
-    place = replacements.Place(failed.stack_id, failed.name)
+    """Undo what was taken for a resource that has failed. The entries stay, in case the cloud refuses."""
 
-    def may_take(row: Row, port: Mapping[str, Any]) -> replacements.Place | None:
-        return place if replacements.is_at_or_below(row, failed) else None
+    def is_at_or_below(row: Row) -> bool:
+        return failed.id in [each.id for each in rows.at_and_above(row)]
 
-    for row in saved_state.owners(failed.root_stack_id):
-        if replacements.is_at_or_below(row, failed):
-            continue
-        with contextlib.suppress(exception.NotFound), replacements.loaded(context, row) as old:
-            for state in saved_state.taken_by(old, [place]):
-                with failures.undoing(LOG, old, "give its port back"):
-                    restore(old, state, may_take)
+    for old, saved in _taken_for(context, failed.root_stack_id, [rows.Place(failed.stack_id, failed.name)]):
+        row = database.resource_row(old.id)
+        # A server fails itself if its guest keeps a port for too long.
+        if row and (old.id == failed.id or not is_at_or_below(row)):
+            with failures.undoing(LOG, old, "give its port back"):
+                restore(old, saved, is_at_or_below)
 
 
 def before_deletion(new: Resource) -> None:
     """Undo what a resource took just after a rollback had passed the old one. The rollback will not come back."""
-    places = replacements.places(new.stack.id, new.name)
-
-    def may_take(row: Row, port: Mapping[str, Any]) -> replacements.Place | None:
-        return places[-1] if row.id == new.id else None
-
-    for row in saved_state.owners(new.root_stack_id):
-        if row.id == new.id or not replacements.is_up_to_date(new.context, row):
-            continue
-        with contextlib.suppress(exception.NotFound), replacements.loaded(new.context, row) as old:
-            for state in saved_state.taken_by(old, places):
-                saved_state.forget(old, restore(old, state, may_take))
+    for old, saved in _taken_for(new.context, new.root_stack_id, rows.places(new.stack.id, new.name)):
+        row = database.resource_row(old.id)
+        if row and not removal.is_removed(new, row) and waiting.is_finished_with(new, row):
+            journal.PORTS.forget(old, restore(old, saved, lambda row: bool(row.id == new.id)))
 
 
-def _take_back(old: Resource, may_take: transfers.MayTake, wanted: list[Pin]) -> None:
-    lost_replies.clean_up_others(old, wanted)
-    for transfer in transfers.plan(old, wanted, may_take):
-        transfers.carry_out(old, transfer, is_temporary=False)
+def _taken_for(
+    context: RequestContext, top_id: str, places: Sequence[rows.Place]
+) -> Iterator[tuple[Resource, SavedPort]]:
+    for old in journal.PORTS.owners(context, top_id):
+        yield from ((old, saved) for _, saved in journal.PORTS.of(old) if tuple(saved["successor"] or ()) in places)
 
 
-def _addresses(port: Mapping[str, Any], with_mac_address: bool) -> list[Pin]:
+def _addresses(port: SavedPort, with_mac_address: bool) -> list[Pin]:
     where = port["network_id"], None, port["name"]
     found = [Pin(IP_ADDRESS, each["ip_address"], *where) for each in port["fixed_ips"]]
     return [Pin(MAC_ADDRESS, port["mac_address"], *where), *found] if with_mac_address else found
 
 
-def _is_the_port(old: Resource, state: saved_state.SavedPortState) -> bool:
-    return bool(old.resource_id == state.port["id"])
-
-
-def _is_given(old: Resource, state: saved_state.SavedPortState) -> bool:
+def _is_given(old: Resource, saved: SavedPort) -> bool:
     """Return whether a server got the port from its template, so that another resource owns it."""
     if old.has_interface(given_ports.INSTANCE):  # no address is ever taken from a port of its own
         return True
     given = given_ports.ports_in(old._stored_properties_data, given_ports.SERVER)
-    return state.port["id"] in given or state.port["name"] in given
+    return saved["id"] in given or saved["name"] in given
 
 
-def _server_that_had_it(old: Resource, state: saved_state.SavedPortState) -> Row | None:
+def _server_that_had_it(old: Resource, saved: SavedPort) -> Row | None:
     """Return the server to which the port must be attached."""
-    device_id = state.port["device_id"]
-    if _is_the_port(old, state):
-        rows = database.servers_given(old.root_stack_id, state.port["id"])
-    else:
-        rows = [database.resource_row(old.id)]
-    row = next((row for row in rows if row and device_id and row.physical_id == device_id), None)
-    if row is None or replacements.is_going(row.id):
+    is_the_port = old.resource_id == saved["id"]
+    found = database.servers_given(old.root_stack_id, saved["id"]) if is_the_port else [database.resource_row(old.id)]
+    row = next((row for row in found if row and saved["device_id"] and row.physical_id == saved["device_id"]), None)
+    if row is None or rows.is_going(row.id):
         return None
-    server = lookups.server(old, device_id)
-    if server is not None and server.status != "ERROR":
+    server = lookups.server(old, row.physical_id)
+    if server is not None and server.status not in ("ERROR", "SOFT_DELETED"):
         return row
-    if _is_the_port(old, state):
+    if is_the_port:
         return None  # to fail here would keep Heat from ever getting to that server
     raise exception.Error("The server is gone or in ERROR, so it cannot get its port back. Update again to replace it.")
 
 
-def _make_again(old: Resource, state: saved_state.SavedPortState, server: Row | None) -> Any:
+def _make_again(old: Resource, saved: SavedPort, server: Row | None) -> Any:
     """Nova deletes a port of its own when it detaches it, and a port is deleted for its MAC address."""
-    old_id = state.port["id"]
-    lost_replies.note(old, _addresses(state.port, with_mac_address=True)[:1])
-    port = restoring.create_again(old, state.port, may_differ=saved_state.DETACHED_BY_HEAT in state.port)
-    renewed = {**state.port, **{key: port[key] for key in ("id", "fixed_ips", "mac_address")}}
-    saved_state.store(old, dataclasses.replace(state, port=renewed))
-    saved_state.forget(old, old_id)
-    if _is_the_port(old, state):
+    lost_replies.note(old, _addresses(saved, with_mac_address=True)[:1])
+    port = restoring.create_again(old, saved)
+    journal.PORTS.record(old, port["id"], {**saved, **{key: port[key] for key in ("id", "fixed_ips", "mac_address")}})
+    journal.PORTS.forget(old, saved["id"])
+    if old.resource_id == saved["id"]:
         old.resource_id_set(port["id"])
-        if server:
-            with replacements.loaded(old.context, server) as holder:
-                holder._data_update_ports(old_id, "delete", database.EXTERNAL_PORTS.key)
-                holder._data_update_ports(port["id"], "add", database.EXTERNAL_PORTS.key)
+        holder = rows.load(old.context, server) if server else None
+        if holder:
+            holder._data_update_ports(saved["id"], "delete", database.EXTERNAL_PORTS.key)
+            holder._data_update_ports(port["id"], "add", database.EXTERNAL_PORTS.key)
     else:
-        old._data_update_ports(old_id, "delete", database.EXTERNAL_PORTS.key)
-        old._data_update_ports(old_id, "delete")
+        old._data_update_ports(saved["id"], "delete", database.EXTERNAL_PORTS.key)
+        old._data_update_ports(saved["id"], "delete")
         old._data_update_ports(port["id"], "add")  # Nova would not delete it with the server
-    lost_replies.REQUESTS.clear(old)
+    journal.FREE_PINS.clear(old)
     return port

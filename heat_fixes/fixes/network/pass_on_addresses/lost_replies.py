@@ -3,22 +3,18 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
 from typing import Iterable
-
-from heat.common import exception
 
 from heat_fixes import FixLog
 from heat_fixes.fixes.network.pass_on_addresses import pins
 from heat_fixes.fixes.network.pass_on_addresses.pins import FLOATING_IP, PORT, Pin
-from heat_fixes.heatlib import database, failures, replacements, retry
+from heat_fixes.heatlib import database, gate, journal, retry, verdicts
 from heat_fixes.heatlib.classes import Resource, Server
 from heat_fixes.heatlib.ports import given_ports, lookups, ownership, saved_ports
 
 LOG = FixLog("pass_on_addresses")
 REQUIRES = ["heat.engine.resource:Resource._stored_properties_data", "novaclient.v2.servers:ServerManager.list"]
-REQUESTS = failures.Attempts("creation")  # each is a Pin that no port had
 
 
 def note(new: Resource, wanted: Iterable[Pin]) -> None:
@@ -29,25 +25,24 @@ def note(new: Resource, wanted: Iterable[Pin]) -> None:
         else:
             is_free = pin.kind != FLOATING_IP and not pins.ports_with_the_address(new, pin)
         if is_free:
-            REQUESTS.add(new, pin)
+            journal.FREE_PINS.record(new, pin)
 
 
 def clean_up_others(new: Resource, wanted: Iterable[Pin]) -> None:
     """Clean up after each resource that has asked for the same pins. It has failed, or was abandoned."""
     values = {pin.value.lower() for pin in wanted if pin.kind != FLOATING_IP}
-    for row in database.rows_with_data(new.root_stack_id, REQUESTS.key) if values else ():
-        with contextlib.suppress(exception.NotFound), replacements.loaded(new.context, row) as earlier:
-            if any(Pin(*each).value.lower() in values for each in REQUESTS.of(earlier)):
-                clean_up(earlier)
+    for earlier in journal.FREE_PINS.owners(new.context, new.root_stack_id) if values else ():
+        if any(Pin(*each).value.lower() in values for each in journal.FREE_PINS.items(earlier)):
+            clean_up(earlier)
 
 
 def clean_up(owner: Resource) -> None:
     """Delete the ports whose creation a resource never heard of, and record the ID of such a server."""
-    requests = [Pin(*each) for each in REQUESTS.of(owner)]
+    requests = [Pin(*each) for each in journal.FREE_PINS.items(owner)]
     for pin in requests:
         for port in pins.ports_with_the_address(owner, pin) if pin.kind != PORT else ():
             if saved_ports.is_left_over(owner, port, pin.port_name):
-                saved_ports.delete(owner, port)
+                gate.delete_port(verdicts.on_undoing(owner), port)
                 LOG.changed(owner, f"deleted port {port['id']}, of whose creation Heat never heard")
     if requests and not owner.resource_id and owner.has_interface(given_ports.SERVER):
         _find_its_server(owner, [pin.value for pin in requests if pin.kind == PORT])

@@ -33,14 +33,15 @@ def _find(stack: StoredStack) -> Iterator[tuple[str, str]]:
             if any(values) and stack.type_of(each) == type_name:
                 names.add(each.row.name)
     for name in sorted(names):
-        if not any(_is_marked(*place) for place in [(stack, name), *stack.owners()]):
+        stated = [_mark(*place) for place in [(stack, name), *stack.owners()]]
+        if not next((mark for mark in stated if mark is not None), False):
             yield name, "pinned"
 
 
-def _is_marked(stack: StoredStack, name: str) -> bool:
+def _mark(stack: StoredStack, name: str) -> bool | None:
     snippet = (stack.template.t.get(stack.template.RESOURCES) or {}).get(name) or {}
     has_metadata = stack.template.RES_METADATA in snippet  # parsing a template is slow
-    return has_metadata and marks.consents(stack.definition, name)
+    return marks.delete_before_replace(stack.definition, name) if has_metadata else None
 
 
 FINDINGS = Findings({"pinned": PINNED}, _find)

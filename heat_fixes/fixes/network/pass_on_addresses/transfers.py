@@ -1,72 +1,86 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Take a pinned address or port from the resource that has it."""
+"""Take a pinned address or port from the resource that has it, and record that resource's port in the journal.
+
+An entry of `journal.PORTS` is a saved port with two more fields. "successor" is the place in the stack whose failure
+gives it back. "detached_by_heat" is there once Heat has taken it from a server that it was replacing.
+"""
 
 from __future__ import annotations
 
-import contextlib
-import dataclasses
-from typing import Any, Callable, Iterable, Iterator, Mapping, Optional
-
-from heat.common import exception
-from oslo_db import exception as db_exception
+from typing import Any, Iterable, Iterator, Mapping, NamedTuple
 
 from heat_fixes import FixLog
-from heat_fixes.fixes.network.pass_on_addresses import pins, saved_state
+from heat_fixes.fixes.network.pass_on_addresses import pins
 from heat_fixes.fixes.network.pass_on_addresses.pins import FLOATING_IP, IP_ADDRESS, MAC_ADDRESS, PORT, Pin
-from heat_fixes.heatlib import database, replacements
+from heat_fixes.heatlib import database, gate, journal, removal, rows, verdicts
 from heat_fixes.heatlib.classes import Resource, Row
-from heat_fixes.heatlib.ports import attachments, lookups, ownership, saved_ports
-
-# Gets a row and its port. Returns the place in the stack that may take from that row, or None.
-MayTake = Callable[[Row, Mapping[str, Any]], Optional[replacements.Place]]
+from heat_fixes.heatlib.ports import lookups, ownership, saved_ports
 
 LOG = FixLog("pass_on_addresses")
+DETACHED_BY_HEAT = "detached_by_heat"
 
 
-@dataclasses.dataclass(frozen=True)
-class Transfer:
-    """A pin, the port that has it now, that port's resource, and the place in the stack that is to get it."""
+class Transfer(NamedTuple):
+    """A pin, the port that has it now, and that port's resource."""
 
     pin: Pin
     port: Mapping[str, Any]
     row: Row
-    place: replacements.Place
 
 
-def plan(new: Resource, wanted: Iterable[Pin], may_take: MayTake) -> Iterator[Transfer]:
-    """Yield the transfers that would free some pins. This only reads."""
+def in_the_way(new: Resource, wanted: Iterable[Pin]) -> Iterator[Transfer]:
+    """Yield the transfers that would free some pins from other resources of the top stack. This only reads."""
     for pin in wanted:
-        for port in _ports_in_the_way(new, pin):
-            for row in _rows_that_have(new, pin, port):
-                place = may_take(row, port)
-                if place:
-                    yield Transfer(pin, port, row, place)
-                    break
+        for port in _ports_that_have(new, pin):
+            yield from (Transfer(pin, port, row) for row in _rows_that_have(new, pin, port) if row.id != new.id)
 
 
-def carry_out(new: Resource, transfer: Transfer, is_temporary: bool = True) -> None:
-    """Save the port, and take the pin from it. A temporary transfer is undone if its place fails."""
-    pin, port = transfer.pin, transfer.port
-    # Heat may have deleted the holder by now, and its port with it.
-    with contextlib.suppress(exception.NotFound, db_exception.DBReferenceError):
-        with replacements.loaded(new.context, transfer.row) as old:
-            saved_state.save(old, port, transfer.place if is_temporary else None)
-    LOG.changed(new, f"takes {pin.kind} from {transfer.row.name} [{transfer.row.physical_id}]")
+def judge(new: Resource, transfer: Transfer) -> verdicts.Verdict | None:
+    """Return None for a resource that the update does not remove, since the cloud's own refusal says it all."""
+    pin, port, row = transfer
+    is_detached = is_detached_by_heat(new, transfer)
+    if is_detached and pin.kind == PORT:
+        return verdicts.on_undoing(new)  # on stock Heat, it is free for any resource
+    if not removal.is_removed(new, row):
+        return None
+    if pin.kind == FLOATING_IP:
+        return verdicts.on_its_own(new)  # stock Heat moves that too
+    is_its_predecessor = (row.id, row.physical_id) == (new.replaces, port["id"])
+    if is_its_predecessor and pin.kind == MAC_ADDRESS:
+        return None  # Heat has stripped that port, and could not restore one that is gone
+    servers = [each for each in ownership.holders(new.root_stack_id, port) if each.id != row.id]
+    return verdicts.on_taking(new, row, servers=servers, is_given_back=is_detached or is_its_predecessor)
+
+
+def is_detached_by_heat(new: Resource, transfer: Transfer) -> bool:
+    old = rows.load(new.context, transfer.row)
+    return old is not None and DETACHED_BY_HEAT in dict(journal.PORTS.of(old)).get(transfer.port["id"], {})
+
+
+def carry_out(verdict: verdicts.Verdict, transfer: Transfer, successor: rows.Place | None) -> None:
+    new, (pin, port, row) = verdict.resource, transfer
+    save(rows.load(new.context, row), port, successor=successor)
+    LOG.changed(new, f"takes {pin.kind} from {row.name} [{row.physical_id}], since {verdict.reason}")
     # Neutron moves a floating IP without its being cleared first.
     if pin.kind == IP_ADDRESS:
-        saved_ports.strip(new, port["id"], pin.value)
+        gate.strip(verdict, port["id"], pin.value)
     elif pin.kind == MAC_ADDRESS:
-        saved_ports.delete(new, port)
+        gate.delete_port(verdict, port)  # a member may not change its MAC address
     elif pin.kind == PORT:
-        attachments.detach(new, port["device_id"], port["id"])
+        gate.detach_port(verdict, port["device_id"], port["id"])
 
 
-def _ports_in_the_way(new: Resource, pin: Pin) -> list[Any]:
-    if pin.kind == IP_ADDRESS:
-        return pins.ports_with_the_address(new, pin)
-    if pin.kind == MAC_ADDRESS:
+def save(old: Resource | None, port: Mapping[str, Any], **fields: Any) -> None:
+    """Keep an earlier snapshot, since the port may have been changed since."""
+    if old is not None:
+        saved = dict(journal.PORTS.of(old)).get(port["id"]) or saved_ports.save(old, port)
+        journal.PORTS.amend(old, port["id"], {**saved, **fields})
+
+
+def _ports_that_have(new: Resource, pin: Pin) -> list[Any]:
+    if pin.kind in (IP_ADDRESS, MAC_ADDRESS):
         ports = pins.ports_with_the_address(new, pin)
-        return [port for port in ports if saved_ports.can_be_deleted(new, port)]
+        return [port for port in ports if pin.kind == IP_ADDRESS or saved_ports.can_be_deleted(new, port)]
     if pin.kind == FLOATING_IP:
         port_ids = [each["port_id"] for each in lookups.floating_ips(new, id=pin.value) if each["port_id"]]
     else:
@@ -80,9 +94,6 @@ def _rows_that_have(new: Resource, pin: Pin, port: Mapping[str, Any]) -> list[Ro
         return holders
     owners = ownership.owners(new.root_stack_id, port)
     if pin.kind == FLOATING_IP:
-        return owners + holders
-    # A server that is not the stack's own keeps its address, whoever made its port.
-    is_on_a_foreign_server = ownership.is_on_a_server(port) and not any(
-        replacements.is_deleted_with_its_stack(new.context, row) for row in holders
-    )
-    return [] if is_on_a_foreign_server else owners
+        return owners or holders
+    # Another stack's server keeps its address, whoever made its port.
+    return [] if ownership.is_on_a_server(port) and not holders else owners

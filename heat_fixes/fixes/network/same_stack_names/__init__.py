@@ -114,7 +114,10 @@ FIX = Fix(
         **dict.fromkeys(READ_NAMES_TO_DELETE, DeletesById),
     },
     optional_types=references.OPTIONAL_TYPES,
-    wrappers=traversal.wrappers(traversal.Rule(LOG, edges.add, edges.wanted)),
+    wrappers={
+        traversal.ALL_EDGES_KNOWN: traversal.adding(traversal.Rule(LOG, edges.add, edges.wanted)),
+        **traversal.WRAPPERS,  # they order deletions by those edges, and keep them out of the database
+    },
     needed=_name_adds_no_edge,
     borrows={"network_order": "a stack that names its own resources waits for subnets and router interfaces"},
     findings=scan.FINDINGS,

@@ -7,13 +7,12 @@ been moved to another resource, or become ambiguous, the cloud has to tell what 
 
 from __future__ import annotations
 
-import collections
 import re
 from typing import Any, Dict, Iterator, List, Mapping, Tuple
 
 from heat_fixes import runs
-from heat_fixes.heatlib import database, retry
-from heat_fixes.heatlib.classes import Resource, Stack
+from heat_fixes.heatlib import database, removal, retry
+from heat_fixes.heatlib.classes import Resource, Row, Stack
 from heat_fixes.heatlib.compat import cached_property
 from heat_fixes.heatlib.templates import ancestors
 from heat_fixes.heatlib.templates.index import Name, TemplateIndex
@@ -40,17 +39,21 @@ class NameHistory:
         self.resource = resource
 
     def meant(self, kind: str, text: str, successor: str | None = None) -> str | None:
-        """Return the ID behind a name, if known. The successor is what the same property now points at."""
+        """Return the ID behind a stored name, if known. The successor is what the same property now points at.
+
+        The name may have led to anything that has it now, to what the successor replaces, which somebody may have
+        renamed, or to a resource that the update drops. The cloud shows which of those the resource uses.
+        """
         if kind in (FLAVOR, KEY_PAIR):
             return None  # their names are unique and cannot be changed
         with_name = self._ids_with_name(kind, text)
-        # What the successor replaces may have been renamed behind Heat's back.
         candidates = [*with_name, *self._predecessors(successor), *self._dropped_with_name(kind, text)]
         if candidates == [successor]:
-            return successor
+            return successor  # the usual case, in which there is no need to ask what is in use
         for candidate in [*candidates, successor]:
             if candidate and candidate in self._ids_in_use:
                 return candidate
+        # The cloud does not show it for every type. The stack's own resource is the oldest that has the name.
         return next((each for each in self.created_by_stack if each in with_name), None)
 
     def in_use(self, kind: str) -> list[str]:
@@ -98,46 +101,17 @@ class NameHistory:
 
     def _dropped_with_name(self, kind: str, text: str) -> list[str]:
         """Return the IDs of the resources that had a name, and that the running update drops or renames."""
-        if not runs.is_real(self.resource.stack):
-            return []
-        if not self.resource.stack.convergence:
-            return self._dropped_with_name_on_legacy(kind, text)
-        found = []
-        for stack, dropped in self._dropped:
-            owner = self._formerly_named(stack, kind, text)
-            if owner and owner in dropped:
-                found += dropped[owner]
-        return found
-
-    def _dropped_with_name_on_legacy(self, kind: str, text: str) -> list[str]:
-        """The legacy engine keeps no old template. A resource's row has its name, and Neutron knows its kind."""
-        if kind == IMAGE:
+        if kind == IMAGE or not runs.is_real(self.resource.stack):
             return []  # a server outlives its image
-        ids = self._dropped_by_stored_name.get(text)
-        return self._ask_neutron(kind, id=ids) if ids else []
+        ids = [row.physical_id for row in self._dropped if database.properties_of(row).get("name") == text]
+        return self._ask_neutron(kind, id=ids) if ids else []  # a row has the name, and Neutron knows its kind
 
     @cached_property
-    def _dropped(self) -> list[tuple[Stack, dict[str, list[str]]]]:
-        """Return each stack that the running update drops resources from, and those resources' IDs."""
-        found = []
-        for stack, by_name in zip(self._stacks, self._physical_ids):
-            # During an update on the legacy engine, the stack's own definition is part old and part new.
-            staying = stack.defn.enabled_rsrc_names() if stack.convergence else TemplateIndex.of(stack).resources
-            dropped = {name: ids for name, ids in by_name.items() if name not in staying}
-            if dropped:
-                found.append((stack, dropped))
-        return found
-
-    @cached_property
-    def _dropped_by_stored_name(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = collections.defaultdict(list)
-        for stack, dropped in self._dropped:
-            rows = [row for row in database.resources_of(stack.id) if row.name in dropped]
-            for row in rows:
-                text = database.properties_of(row).get("name")
-                if isinstance(text, str):
-                    found[text] += dropped[row.name]
-        return found
+    def _dropped(self) -> list[Row]:
+        stacks = zip(self._stacks, self._physical_ids)
+        names = [(stack, name) for stack, by_name in stacks for name in removal.dropped_among(stack, by_name)]
+        found = [database.current_row(stack.id, name, stack.t.id) for stack, name in names]
+        return [row for row in found if row]
 
     def _formerly_named(self, stack: Stack, kind: str, text: str) -> str | None:
         if stack is not self.resource.stack:

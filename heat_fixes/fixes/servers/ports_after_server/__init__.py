@@ -10,19 +10,22 @@ After a failed update, the next one compares the server's `networks` with its po
 
 from __future__ import annotations
 
+import contextlib
 import copy
 from typing import Any
 
+from heat.common import exception
+
 from heat_fixes import Fix, FixLog, Origin, stand_ins
 from heat_fixes.fixes.servers.ports_after_server import comparison, pinned
-from heat_fixes.heatlib import database, failures
+from heat_fixes.heatlib import database, failures, gate, journal, upkeep, verdicts
 from heat_fixes.heatlib.classes import ResourceDefinition
-from heat_fixes.heatlib.failures import SERVER_NETWORKS
-from heat_fixes.heatlib.ports import attachments, lookups
+from heat_fixes.heatlib.ports import lookups
 
 LOG = FixLog("ports_after_server")
 
 
+@failures.repairs(journal.NETWORKS, journal.FREED_PORTS)
 class DeletesPortsLast(failures.Repairable):
     """A server that is deleted, or detached, before each port of its own."""
 
@@ -44,19 +47,20 @@ class DeletesPortsLast(failures.Repairable):
     def check_delete_complete(self, *args: Any) -> bool:
         """Heat calls this even if there was no server to delete."""
         is_gone = super().check_delete_complete(*args)
-        if is_gone and self._data_get_ports():
-            self._delete_internal_ports()
+        for port in self._data_get_ports() if is_gone else ():
+            gate.delete_internal_port(verdicts.on_its_own(self), port["id"])
         return is_gone
 
     def _delete_internal_port(self, port_id: str) -> None:
         port = lookups.port(self, port_id)
         if port and self.resource_id and port.get("device_id") == self.resource_id:
-            attachments.detach(self, self.resource_id, port_id)
-            LOG.changed(self, "detached a port of its own before deleting it")
+            with contextlib.suppress(exception.InterfaceDetachFailed):  # Neutron decides, as on stock Heat
+                if gate.detach_port(verdicts.on_its_own(self), self.resource_id, port_id):
+                    LOG.changed(self, "detached a port of its own before deleting it")
         super()._delete_internal_port(port_id)
 
     def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: dict[str, Any]) -> Any:
-        if SERVER_NETWORKS.of(self) or self._failed_action == self.UPDATE:
+        if journal.NETWORKS.of(self) or self._failed_action == self.UPDATE:
             prop_diff[self.NETWORKS] = json_snippet.properties(self.properties_schema, self.context)[self.NETWORKS]
         with pinned.given_back_on_failure(self):
             return super().handle_update(json_snippet, tmpl_diff, prop_diff)
@@ -68,7 +72,7 @@ class DeletesPortsLast(failures.Repairable):
             old_nets, ifaces = comparison.as_in_the_cloud(self, old_nets, ifaces)
         # Heat changes both lists as it goes.
         is_unchanged = old_nets == new_nets
-        SERVER_NETWORKS.add(self, {"networks": new_nets, "had": had})
+        journal.NETWORKS.record(self, new_nets, had)
         if self._needs_repair and is_unchanged:
             return [], []
         return super().calculate_networks(old_nets, new_nets, ifaces, *args, **kwargs)
@@ -103,6 +107,7 @@ FIX = Fix(
     __doc__,
     origin=Origin("A server's own ports are deleted while attached", "two changes, in part", first_release="27.0.0"),
     mixins={"OS::Nova::Server": DeletesPortsLast},
+    wrappers=upkeep.WRAPPERS,
     needed=_deletes_too_soon_or_never,
     changes=[
         "A port that Heat made for a server is deleted only once it is detached.",

@@ -9,16 +9,15 @@ from typing import Any, Iterator, Mapping, Sequence
 import netaddr
 
 from heat_fixes import FixLog
-from heat_fixes.heatlib import failures
+from heat_fixes.heatlib import failures, gate, journal, restoring, verdicts
 from heat_fixes.heatlib.classes import Server
-from heat_fixes.heatlib.ports import lookups, ownership, port_addresses, restoring, saved_ports
+from heat_fixes.heatlib.ports import attachments, lookups, ownership, port_addresses, saved_ports
 
 Entry = Mapping[str, Any]
 
 LOG = FixLog("ports_after_server")
 REQUIRES = ["heat.engine.resources.openstack.nova.server:Server._data_update_ports"]
 IP_ADDRESS, MAC_ADDRESS = "fixed_ip", "mac_address"
-FREED = failures.Attempts("freed_ports")  # each is a saved port
 
 
 def free(server: Server, old_entries: Sequence[Entry], new_entries: Sequence[Entry]) -> None:
@@ -29,12 +28,12 @@ def free(server: Server, old_entries: Sequence[Entry], new_entries: Sequence[Ent
         port = lookups.port(server, old["port"]) if reused and old.get("port") in own else None
         if not port or (reused == MAC_ADDRESS and not saved_ports.can_be_deleted(server, port)):
             continue
-        FREED.add(server, saved_ports.save(server, port))
+        journal.FREED_PORTS.record(server, port["id"], saved_ports.save(server, port))
         LOG.changed(server, "frees the address of a port, since the one that replaces it has the same")
         if reused == MAC_ADDRESS:
-            server._delete_internal_port(port["id"])
+            gate.delete_internal_port(verdicts.on_its_own(server), port["id"])
         else:
-            saved_ports.strip(server, port["id"], old["fixed_ip"])
+            gate.strip(verdicts.on_its_own(server), port["id"], old["fixed_ip"])
 
 
 def reused_address(old: Entry, new_entries: Sequence[Entry]) -> str | None:
@@ -53,7 +52,7 @@ def given_back_on_failure(server: Server) -> Iterator[None]:
     try:
         yield
     except Exception:
-        for saved in FREED.of(server):
+        for _, saved in journal.FREED_PORTS.of(server):
             with failures.undoing(LOG, server, "give its port back"):
                 _give_back(server, saved)
         raise
@@ -61,11 +60,11 @@ def given_back_on_failure(server: Server) -> Iterator[None]:
 
 def delete_left_over_ports(server: Server) -> None:
     """A port whose creation Heat never heard of would keep the freed address."""
-    for saved in FREED.of(server):
+    for _, saved in journal.FREED_PORTS.of(server):
         for port in _others_with_its_address(server, saved):
             is_named_by_heat = port["name"].rstrip("0123456789") == f"{server.name}-port-"
             if is_named_by_heat and saved_ports.is_left_over(server, port, port["name"]):
-                saved_ports.delete(server, port)
+                gate.delete_port(verdicts.on_undoing(server), port)
 
 
 def _give_back(server: Server, saved: saved_ports.SavedPort) -> None:
@@ -73,13 +72,14 @@ def _give_back(server: Server, saved: saved_ports.SavedPort) -> None:
     for successor in _others_with_its_address(server, saved):
         if successor["device_id"] or successor["id"] not in ownership.internal_ports(server):
             return  # the server has the address on its new port, or somebody else has it
-        server._delete_internal_port(successor["id"])
+        gate.delete_internal_port(verdicts.on_undoing(server), successor["id"])
 
     def create() -> Any:
         port = restoring.create_again(server, saved)
         server._data_update_ports(port["id"], "add")
         return port
 
+    attachments.wait_for_detach(server, server.resource_id)
     live = lookups.port(server, saved["id"])
     is_attached = live and live["device_id"]
     restoring.restore(LOG, server, saved, live, None if is_attached else server.resource_id, create)

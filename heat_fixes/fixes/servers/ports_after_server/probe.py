@@ -2,6 +2,7 @@
 """Change an entry that pins an address, and then delete the server: through Heat, and behind its back."""
 
 from heat_fixes.probes import Probe, Sandbox, expect, templates as t
+from heat_fixes.probes.wiring import devices_on
 
 
 def _template(sandbox: Sandbox, **more: str) -> t.Snippet:
@@ -12,10 +13,9 @@ def _template(sandbox: Sandbox, **more: str) -> t.Snippet:
 def change_and_delete(sandbox: Sandbox) -> str:
     stack = sandbox.create(_template(sandbox))
     ids = stack.update(_template(sandbox, tag="changed")).ids()
-    ports = sandbox.neutron("GET", "/ports", network_id=ids["net"])["ports"]
-    expect([port["device_id"] for port in ports] == [ids["server"]], "the server does not have exactly its new port")
+    expect(devices_on(sandbox, ids["net"]) == [ids["server"]], "the server does not have exactly its new port")
     stack.update(t.hot(**t.private_network()))
-    expect(not sandbox.neutron("GET", "/ports", network_id=ids["net"])["ports"], "the server's port was left behind")
+    expect(not devices_on(sandbox, ids["net"]), "the server's port was left behind")
     return "the port was replaced, and deleted after its server"
 
 
@@ -26,7 +26,7 @@ def delete_when_gone(sandbox: Sandbox) -> str:
     is_gone = sandbox.wait_for(lambda: not sandbox.nova("GET", "/servers", name=stack.name)["servers"], 300)
     expect(is_gone, "Nova did not delete the server")
     stack.update(t.hot(**t.private_network()))
-    expect(not sandbox.neutron("GET", "/ports", network_id=ids["net"])["ports"], "the server's port was left behind")
+    expect(not devices_on(sandbox, ids["net"]), "the server's port was left behind")
     return "the port of a server that had gone was deleted"
 
 

@@ -19,14 +19,14 @@ from heat.common import exception
 
 from heat_fixes import Fix, FixLog, Origin, stand_ins
 from heat_fixes.fixes.volumes.finish_volume_updates import steps
-from heat_fixes.heatlib import failures, retry, volumes
+from heat_fixes.heatlib import failures, journal, retry, rows, upkeep, volumes
 from heat_fixes.heatlib.classes import Properties, Resource, Task
 from heat_fixes.heatlib.ports import lookups
 
 LOG = FixLog("finish_volume_updates")
-DETACHED_FROM = failures.Attempts("volume_servers")  # each is a server's ID and a device
 
 
+@failures.repairs(journal.DETACHED_VOLUME, journal.PROPERTIES)
 class UpdatesStepByStep(failures.Repairable):
     """A volume whose changes are made, and checked, one after the other."""
 
@@ -39,7 +39,7 @@ class UpdatesStepByStep(failures.Repairable):
             return
 
         after, tmpl_diff, prop_diff = args
-        changes = failures.with_unfinished_changes(self, after, prop_diff)
+        changes = failures.with_unfinished_changes(self, after, prop_diff, lambda: _live_properties(self))
         if self.BACKUP_ID not in prop_diff:
             changes.pop(self.BACKUP_ID, None)  # going back must not overwrite the data with an older backup
         if self.SIZE not in prop_diff:
@@ -70,21 +70,37 @@ def _change(resource: Resource, changes: Mapping[str, Any], stock_update: Callab
         yield from stock_update(dict(step))
         if "volume_type" in step:
             yield from _check_retype(resource, step["volume_type"])
+        if "size" in step:
+            volumes.require_size(resource, step["size"])
+
+
+def _live_properties(resource: Resource) -> dict[str, Any]:
+    volume = volumes.find(resource, resource.resource_id)
+    return steps.as_properties(volume.to_dict()) if volume else {}
 
 
 def _detach(resource: Resource) -> Task:
     """Heat would detach it from one server only, and wait for ever if Nova refused."""
     for each in volumes.find(resource, resource.resource_id).attachments:
-        DETACHED_FROM.add(resource, [each["server_id"], each["device"]])
+        attachments = [row.id for row in volumes.attachment_rows(resource, each["server_id"], resource.resource_id)]
+        journal.DETACHED_VOLUME.record(resource, each["server_id"], [each["device"], attachments])
         yield from volumes.detach(resource, each["server_id"], resource.resource_id)
 
 
 def _attach_again(resource: Resource) -> Task:
-    for server_id, device in DETACHED_FROM.of(resource):
-        if lookups.server(resource, server_id):
+    """Heat may delete the attachment's resource at any moment, and finds nothing to detach while the volume is off."""
+
+    def is_dropped(server_id: str, attachments: list[int]) -> bool:
+        present = [row.id for row in volumes.attachment_rows(resource, server_id, resource.resource_id)]
+        return bool(attachments) and all(map(rows.is_going, [*attachments, *present]))
+
+    for server_id, (device, attachments) in journal.DETACHED_VOLUME.of(resource):
+        if lookups.server(resource, server_id) and not is_dropped(server_id, attachments):
             yield from volumes.attach(resource, server_id, resource.resource_id, device)
             LOG.changed(resource, f"is attached to {server_id} again")
-    DETACHED_FROM.clear(resource)
+            if is_dropped(server_id, attachments):
+                yield from volumes.detach(resource, server_id, resource.resource_id)
+    journal.DETACHED_VOLUME.clear(resource)
 
 
 def _has_type(resource: Resource, volume: Any, name_or_id: str | None) -> bool:
@@ -124,6 +140,7 @@ FIX = Fix(
     __doc__,
     origin=Origin("A volume's update completes with half of its work undone"),
     mixins={"OS::Cinder::Volume": UpdatesStepByStep},
+    wrappers=upkeep.WRAPPERS,
     requires=["heat.engine.clients.os.cinder:CinderClientPlugin.get_volume_type"],
     needed=_stops_after_a_restore,
     runs_before=["release_volumes"],

@@ -14,6 +14,18 @@ LABELS = ("name", "description", "metadata")
 ONLY_WHEN_DETACHED = {"backup_id", "read_only"}
 
 
+def as_properties(volume: Mapping[str, Any]) -> dict[str, Any]:
+    """Return what going back can restore. Cinder shows two keys of its own among the metadata."""
+    metadata = {key: value for key, value in volume["metadata"].items() if key not in ("attached_mode", "readonly")}
+    is_read_only = strutils.bool_from_string(volume["metadata"].get("readonly"))
+    return {
+        "name": volume["name"],
+        "description": volume["description"],
+        "metadata": metadata,
+        "read_only": is_read_only,
+    }
+
+
 def plan(changes: Mapping[str, Any], volume: Mapping[str, Any], has_the_type: bool) -> list[dict[str, Any]]:
     """Return a `prop_diff` for each step. What cannot be undone comes last."""
     size = changes.get("size") or volume["size"]

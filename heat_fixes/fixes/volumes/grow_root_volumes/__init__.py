@@ -36,6 +36,13 @@ class GrowsInUse(Resource):
             detach = attach = None
         return restore, detach, resize, access, attach
 
+    def check_update_complete(self, checkers: Any) -> bool:
+        is_complete = super().check_update_complete(checkers)
+        _restore, _detach, resize, *_others = checkers
+        if is_complete and self._stays_attached:
+            volumes.require_size(self, resize.size)
+        return is_complete
+
     def _ready_to_extend_volume(self) -> bool:
         return _is_in_use(self) or super()._ready_to_extend_volume()
 

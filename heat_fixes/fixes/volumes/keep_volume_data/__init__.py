@@ -15,7 +15,7 @@ from typing import Any, Tuple
 from heat.common import exception
 
 from heat_fixes import Fix, FixLog, Origin, runs, stand_ins
-from heat_fixes.heatlib import drift, failures, retry, volumes
+from heat_fixes.heatlib import drift, failures, retry, upkeep, volumes
 from heat_fixes.heatlib.classes import Properties, Resource
 from heat_fixes.heatlib.ports import lookups
 
@@ -24,15 +24,15 @@ State = Tuple[str, str]
 LOG = FixLog("keep_volume_data")
 # A change to any of these replaces the volume.
 SOURCES = ("availability_zone", "image", "scheduler_hints", "snapshot_id", "source_volid")
-BEYOND_REPAIR = ("error", "deleting", "error_deleting")
+BEING_DELETED = ("deleting", "error_deleting")
 
 
 class KeepsItsData(failures.KeptUnlessBroken):
-    """A volume that is replaced only if it is gone, in `error` or marked unhealthy, and that gets its backup."""
+    """A volume that is replaced only if it is gone, never worked or is marked unhealthy, and that gets its backup."""
 
     def handle_check(self) -> None:
         volume = volumes.find(self, self.resource_id)
-        if volume is not None and volume.status in volumes.BUSY:
+        if volume is not None and volume.status in (*volumes.BUSY, *volumes.RESTING):
             LOG.changed(self, f"passes the check while it is {volume.status}")
         else:
             super().handle_check()
@@ -40,9 +40,14 @@ class KeepsItsData(failures.KeptUnlessBroken):
     def needs_replace_failed(self) -> bool:
         with failures.failing_the_update(LOG, self):
             volume = volumes.find(self, self.resource_id)
-            if volume is None or volume.status in BEYOND_REPAIR:
+            if (
+                volume is None
+                or volume.status in BEING_DELETED
+                or (self.action, volume.status) == (self.CREATE, "error")
+            ):
                 return True
-            if self.action == self.CHECK and volume.status.startswith("error"):
+            # Cinder also puts a volume with data into `error`, if it cannot export that again.
+            if volume.status == "error" or (self.action == self.CHECK and volume.status.startswith("error")):
                 raise exception.Error(
                     f"The volume is in {volume.status}, and still has its data. Have its state reset, or mark the"
                     " resource unhealthy to get an empty one."
@@ -50,9 +55,14 @@ class KeepsItsData(failures.KeptUnlessBroken):
         return False
 
     def handle_snapshot_delete(self, state: State) -> Any:
-        if tuple(state) == (self.UPDATE, self.FAILED):
-            volume = volumes.find(self, self.resource_id)
-            if volume is not None and volume.status not in BEYOND_REPAIR:
+        volume = None if tuple(state) == (self.CREATE, self.FAILED) else volumes.find(self, self.resource_id)
+        if volume is not None and volume.status not in BEING_DELETED:
+            if volume.status.startswith("error"):
+                raise exception.Error(
+                    f"Cinder makes no backup of a volume in {volume.status}. Have its state reset. To go without the"
+                    f" backup, run `openstack volume delete {volume.id}`. Then try again."
+                )
+            if tuple(state) == (self.UPDATE, self.FAILED):
                 LOG.changed(self, "is backed up although its last update has failed")
                 state = (self.UPDATE, self.COMPLETE)
         return super().handle_snapshot_delete(state)
@@ -111,11 +121,12 @@ FIX = Fix(
         "AWS::EC2::Volume": KeepsItsData,
         "OS::Nova::Server": GetsItsSnapshot,
     },
+    wrappers=upkeep.WRAPPERS,
     requires=["heat.engine.clients.os.glance:GlanceClientPlugin.find_image_by_name_or_id"],
     needed=_skips_the_backup,
     changes=[
-        "A volume is not replaced after a failed `stack check`, unless it is gone or in `error`. To replace it,"
-        " mark it unhealthy.",
+        "A volume is not replaced after a failed update or `stack check`, unless it is gone. To replace it, mark it"
+        " unhealthy.",
         "A volume is not replaced for another spelling of its image, or for the zone that it is in.",
         "`deletion_policy: Snapshot` makes its backup or its snapshot also after a failed update.",
     ],

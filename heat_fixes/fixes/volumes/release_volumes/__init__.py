@@ -5,7 +5,7 @@ Symptoms: "Volume in use" or "already attached". A deletion or an update hangs w
 Causes: Heat makes the new server while the old one has the volume, and Nova detaches no root volume. Heat takes
 each of Nova's refusals for "busy", and knows of no attachment that a guest has made.
 
-No detach is forced. A server that is going anyway is deleted first; one that works, only if the template consents.
+No detach is forced. A server that is going anyway is deleted first, with its owner's consent.
 """
 
 from __future__ import annotations
@@ -14,11 +14,11 @@ from typing import Any
 
 from heat_fixes import Fix, Origin, stand_ins
 from heat_fixes.fixes.volumes.release_volumes import attachments, servers
-from heat_fixes.heatlib import deleting_first, failures, replacements, volumes
+from heat_fixes.heatlib import failures, journal, rows, upkeep, volumes
 from heat_fixes.heatlib.classes import Resource, Task
 
 
-class TakesItsVolumes(deleting_first.MayBeDeletedFirst):
+class TakesItsVolumes(failures.MayBeDeletedFirst):
     """A server that boots from a volume, or maps one, which its predecessor has."""
 
     def prepare_for_replace(self) -> None:
@@ -29,13 +29,13 @@ class TakesItsVolumes(deleting_first.MayBeDeletedFirst):
 
     def action_handler_task(self, action: str, args: Any = None, action_prefix: str | None = None) -> Task:
         volume_ids = servers.mapped_volumes(self.properties) if action == self.CREATE else []
-        if volume_ids and self.stack.convergence and replacements.may_have_a_predecessor(self):
+        if volume_ids and rows.may_have_a_predecessor(self):
             yield from servers.free_for_successor(self, volume_ids)
         yield from super().action_handler_task(action, args, action_prefix)
 
     def restore_prev_rsrc(self, convergence: bool = False) -> None:
         """A rollback replaces a server that was deleted first, so its ports have nowhere to go back to."""
-        if not (deleting_first.DELETED_FIRST in self.data() and self.needs_replace_failed()):
+        if not (journal.DELETED.of(self) and self.needs_replace_failed()):
             super().restore_prev_rsrc(convergence=convergence)
 
 
@@ -48,13 +48,14 @@ class WaitsForItsServers(Resource):
         yield from super().action_handler_task(action, args, action_prefix)
 
 
+@failures.repairs(journal.ATTACHMENTS)
 class KeepsTrack(failures.Repairable):
     """An attachment that is repaired where it is. Its replacement would be the same attachment."""
 
     always_replace_on_check_failed = False
 
     def needs_replace_failed(self) -> bool:
-        return not (self.resource_id or attachments.ATTEMPTS.of(self))
+        return not (self.resource_id or journal.ATTACHMENTS.of(self))
 
     def action_handler_task(self, action: str, args: Any = None, action_prefix: str | None = None) -> Task:
         stock_task = super().action_handler_task(action, args, action_prefix)
@@ -74,13 +75,22 @@ class KeepsTrack(failures.Repairable):
             volumes.require_attaching(self, self.properties[self.INSTANCE_ID], volume_id)
         return is_complete
 
+    def check_delete_complete(self, detach: Any) -> bool:
+        is_complete = super().check_delete_complete(detach)
+        if detach and not detach.called:
+            servers.get_past_refused_detach(self, detach.srv_id)
+        return is_complete
+
 
 class Moves(KeepsTrack):
     """OS::Cinder::VolumeAttachment, whose server and volume can change."""
 
     def check_update_complete(self, checkers: Any) -> bool:
+        detach, attach = checkers
+        if detach and not detach.called:  # Heat would not ask again
+            detach.called = attachments.ask_again(self, detach.srv_id, detach.vol_id)
+            return False
         is_complete = super().check_update_complete(checkers)
-        _detach, attach = checkers
         if not is_complete and attach.called:
             volumes.require_attaching(self, attach.srv_id, attach.vol_id)
         return is_complete
@@ -101,6 +111,7 @@ FIX = Fix(
         "OS::Cinder::VolumeAttachment": Moves,
         "AWS::EC2::VolumeAttachment": KeepsTrack,
     },
+    wrappers=upkeep.WRAPPERS,
     needed=_replaces_a_failed_attachment,
     # It refuses a replacement before they touch the server.
     runs_before=["pass_on_addresses", "retired_image"],

@@ -10,12 +10,12 @@ from neutronclient.common import exceptions as neutron_errors
 from oslo_utils import netutils
 
 from heat_fixes import FixLog
-from heat_fixes.heatlib import database, replacements, retry
+from heat_fixes.heatlib import database, gate, retry, rows, verdicts
 from heat_fixes.heatlib.classes import Resource
-from heat_fixes.heatlib.ports import attachments, lookups, port_addresses, saved_ports
+from heat_fixes.heatlib.ports import attachments, lookups, saved_ports
 from heat_fixes.heatlib.ports.saved_ports import SavedPort
 
-REQUIRES = [*retry.neutron_methods("create_port", "post", "replace_tag")]
+REQUIRES = [*retry.neutron_methods("create_port", "post", "replace_tag", "update_floatingip")]
 
 
 class Missing(NamedTuple):
@@ -45,7 +45,8 @@ def restore(
     if missing.port:
         live = create()
     elif missing.fixed_ips:
-        set_fixed_ips(log, owner, live["id"], live["fixed_ips"] + missing.fixed_ips)
+        gate.set_fixed_ips(verdicts.on_undoing(owner), live["id"], live["fixed_ips"] + missing.fixed_ips)
+        log.changed(owner, f"has the addresses of port {live['id']} back")
     if missing.server:
         attachments.attach(owner, str(server_id), live["id"])
         log.changed(owner, f"has port {live['id']} attached again")
@@ -53,13 +54,8 @@ def restore(
     return live
 
 
-def set_fixed_ips(log: FixLog, owner: Resource, port_id: str, fixed_ips: port_addresses.FixedIPs) -> None:
-    owner.client("neutron").update_port(port_id, {"port": {"fixed_ips": fixed_ips}})
-    log.changed(owner, f"has the addresses of port {port_id} back")
-
-
-def create_again(resource: Resource, saved: SavedPort, may_differ: bool = False) -> Any:
-    """Return a new port like a saved one. With `may_differ`, it has other addresses if Neutron lets nobody choose."""
+def create_again(resource: Resource, saved: SavedPort) -> Any:
+    """Return a new port like a saved one. It has other addresses if Neutron lets nobody choose."""
     settings = {key: saved[key] for key in saved_ports.SETTINGS if saved.get(key) is not None}
     if saved.get("device_owner") and not saved["device_owner"].startswith("compute:"):
         settings["device_owner"] = saved["device_owner"]
@@ -67,11 +63,9 @@ def create_again(resource: Resource, saved: SavedPort, may_differ: bool = False)
     try:
         return resource.client("neutron").create_port({"port": {**settings, **addresses}})["port"]
     except neutron_errors.Forbidden:
-        if not may_differ:
-            raise
-    # On another project's network, a member chooses no more than this.
-    plain = {key: settings[key] for key in ("network_id", "name", "security_groups") if key in settings}
-    return resource.client("neutron").create_port({"port": plain})["port"]
+        # On another project's network, a member chooses no more than this.
+        plain = {key: settings[key] for key in ("network_id", "name", "security_groups") if key in settings}
+        return resource.client("neutron").create_port({"port": plain})["port"]
 
 
 def _restore_the_rest(resource: Resource, saved: SavedPort, port_id: str) -> None:
@@ -118,6 +112,6 @@ def _restore_forwardings(resource: Resource, floating_ip: str, saved: list[Any],
             path = f"/floatingips/{floating_ip}/port_forwardings"
             new = resource.client("neutron").post(path, {"port_forwarding": request})["port_forwarding"]
         row = database.resource_with_id(resource.root_stack_id, old["id"])
-        if row and new["id"] != old["id"]:
-            with replacements.loaded(resource.context, row) as forwarding:
-                forwarding.resource_id_set(new["id"])
+        forwarding = rows.load(resource.context, row) if row and new["id"] != old["id"] else None
+        if forwarding:
+            forwarding.resource_id_set(new["id"])
