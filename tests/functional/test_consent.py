@@ -109,6 +109,7 @@ def test_error_is_no_consent(cloud, sandbox):
 def test_its_own_creation_has_failed(cloud, sandbox):
     with faults.failing(cloud, "^nova GET .*/os-interface", sandbox=sandbox):
         stack = sandbox.start(flat(server())).expect("CREATE_FAILED")
+    s.break_server(cloud, stack.ids()["server"])
     assert_replaced(stack, "server", flat(server("two")))
     assert [each for each in s.events(stack) if "since its creation has failed" in each]
 

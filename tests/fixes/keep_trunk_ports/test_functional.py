@@ -117,6 +117,7 @@ def test_a_trunk_is_enabled_or_disabled_together_with_a_change_of_its_subports(s
     stack = sandbox.create(with_settings(trunk(), admin_state_up=False))
     assert vlans(stack.update(with_settings(trunk(one=20), admin_state_up=True))) == {"one": 20}
     assert vlans(stack.update(with_settings(trunk(), admin_state_up=False))) == {}
+    stack.update(with_settings(trunk(), admin_state_up=True))  # Neutron deletes no trunk that is disabled
 
 
 @pytest.mark.regression("1.2.0")
