@@ -70,6 +70,8 @@ class Repairable(Resource):
 class KeptUnlessBroken(Repairable):
     """The base of a mixin whose `needs_replace_failed` decides after a failed check too. Heat would not ask it."""
 
+    always_replace_on_check_failed = False
+
     @passive
     def _needs_update(self, *args: Any, **kwargs: Any) -> bool:
         self.always_replace_on_check_failed = marks.is_unhealthy(self)

@@ -76,12 +76,15 @@ class Plan:
         for (index, name), row in zip(self.steps, self.rows):
             if name not in index.resources or self._changes_its_type(row, index):
                 return Fate.DROPPED
-        *nested_stacks, row = self.rows
-        if any(self._is_superseded(each) or _is_a_stack_to_replace(each) for each in nested_stacks):
-            return Fate.DROPPED
-        if self._is_superseded(row) or marks.is_unhealthy(row):
-            return Fate.REPLACED
-        return Fate.DROPPED if rows.is_going(row.id) else Fate.STAYS
+        for row in self.rows:
+            if self._is_superseded(row) or self._is_replaced_for_its_check(row):
+                return Fate.REPLACED if row is self.row else Fate.DROPPED
+        return Fate.DROPPED if rows.is_going(self.row.id) else Fate.STAYS
+
+    def is_past_repair(self) -> bool:
+        """Return whether Heat will replace a resource because it has failed. Unlike `fate`, this asks the cloud."""
+        resource = rows.load(self.viewer.context, self.row) if self.row.status == "FAILED" else None
+        return bool(resource and resource.needs_replace_failed())
 
     @cached_property
     def is_in_a_deleted_stack(self) -> bool:
@@ -122,10 +125,11 @@ class Plan:
         has_a_new_successor = bool(row.replaced_by) and (row.replaced_by, False) not in graph
         return is_passed_over or (has_a_new_successor and not rows.is_going(row.replaced_by))
 
-
-def _is_a_stack_to_replace(row: Row) -> bool:
-    """Where a check has found a fault inside a nested stack, Heat replaces only what is faulty."""
-    if (row.action, row.status) != marks.UNHEALTHY:
-        return False
-    nested = database.stack_row(row.physical_id)
-    return nested is None or (nested.action, nested.status) != marks.UNHEALTHY
+    def _is_replaced_for_its_check(self, row: Row) -> bool:
+        if (row.action, row.status) != marks.UNHEALTHY:
+            return False
+        nested = database.stack_row(row.physical_id)
+        if nested:  # if the check has found a fault inside it, Heat replaces only what is faulty
+            return (nested.action, nested.status) != marks.UNHEALTHY
+        resource = rows.load(self.viewer.context, row)
+        return marks.is_unhealthy(row) or bool(resource and resource.always_replace_on_check_failed)

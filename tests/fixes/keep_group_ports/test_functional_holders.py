@@ -4,6 +4,7 @@
 import itertools
 
 import pytest
+import sqlalchemy
 
 from heat_fixes.probes import templates as t
 from heat_fixes.probes.wiring import addresses
@@ -219,6 +220,22 @@ def test_a_trunk_that_is_renamed_gets_a_port(sandbox, networks):
     stack, _ = create(sandbox, networks, trunk=trunk)
     ids = stack.update(files=files(networks, renamed=trunk)).ids()
     assert s.show_port(sandbox, ids["group/0/port"])["trunk_details"]["trunk_id"] == ids["group/0/renamed"]
+
+
+@pytest.mark.parametrize("cause", ["check", "ERROR"])
+def test_a_trunk_that_heat_replaces_for_its_state_gets_a_port(cloud, sandbox, networks, cause):
+    stack, _ = create(sandbox, networks, trunk=t.neutron("Trunk", port=t.ref("port")))
+    old = stack.ids()["group/0/trunk"]
+    if cause == "check":
+        with faults.failing(cloud, "^neutron GET .*/trunks/", sandbox=sandbox):
+            assert s.check(stack) == "CHECK_FAILED"
+    else:
+        # No API puts a trunk in ERROR. Only a backend does.
+        with sqlalchemy.create_engine(cloud.backend.database("neutron")).begin() as neutron:
+            neutron.execute(sqlalchemy.text("UPDATE trunks SET status = 'ERROR' WHERE id = :id"), {"id": old})
+        s.fail_update(stack, files=files(networks, trunk=t.neutron("Trunk", port=t.ref("port"), name="new")))
+    ids = stack.update().ids()
+    assert s.show_port(sandbox, ids["group/0/port"])["trunk_details"]["trunk_id"] == ids["group/0/trunk"] != old
 
 
 @pytest.mark.fixes("Update to properties port of trunk")

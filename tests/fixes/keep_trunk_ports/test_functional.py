@@ -103,6 +103,15 @@ def with_settings(template, **settings):
     return template
 
 
+def test_a_trunk_and_its_parent_are_both_replaced_after_a_failed_check(cloud, sandbox):
+    stack = sandbox.create(trunk())
+    before = stack.ids()
+    with faults.failing(cloud, f"^neutron GET .*/(trunks/|ports/{before['port']})", sandbox=sandbox):
+        assert s.check(stack) == "CHECK_FAILED"
+    after = stack.update().ids()
+    assert sandbox.neutron("GET", "/trunks/" + after["trunk"])["trunk"]["port_id"] == after["port"] != before["port"]
+
+
 @pytest.mark.regression("1.2.0")
 @pytest.mark.parametrize("is_lost", [False, True], ids=["not made", "made"])
 def test_going_back_from_a_description_that_met_an_outage(cloud, sandbox, is_lost):

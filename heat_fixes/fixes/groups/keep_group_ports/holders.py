@@ -21,7 +21,7 @@ def look_at(port: Port, live: Mapping[str, Any], facts: Facts) -> str | None:
     trunk = trunk_id and database.resource_with_id(root, trunk_id)
     if trunk:
         plan = removal.Plan(port, trunk)
-        facts.changes_its_holder = plan.fate is Fate.REPLACED or not _keeps(plan, port)
+        facts.changes_its_holder = plan.fate is Fate.REPLACED or plan.is_past_repair() or not _keeps(plan, port)
     holder = device_id and (database.interface_of(root, port.resource_id) or database.resource_with_id(root, device_id))
     if holder:
         plan = removal.Plan(port, holder)

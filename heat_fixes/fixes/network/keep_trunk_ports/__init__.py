@@ -80,7 +80,8 @@ def _trunk_that_cannot_follow(port: Resource) -> str | None:
     if row is None:
         return None
     plan = removal.Plan(port, row)
-    return row.name if plan.fate is removal.Fate.STAYS and given_ports.is_still_given(port, plan) else None
+    stays = plan.fate is removal.Fate.STAYS and not plan.is_past_repair()
+    return row.name if stays and given_ports.is_still_given(port, plan) else None
 
 
 def _update_subports(trunk: Resource, listed: list[Mapping[str, Any]], wanted: list[Mapping[str, Any]]) -> None:
