@@ -45,8 +45,16 @@ def is_still_given(port: Resource, plan: removal.Plan) -> bool | None:
     known = index.known_properties(name)
     if spellings & set(references.strings_in([known.get(path[0]) for path in paths])):
         return True
-    # Picking from a list that another resource will give yields nothing yet.
-    return None if any("" in references.values_at(known, *path) for path in paths) else False
+    return None if any(_is_unknown(known, path) for path in paths) else False
+
+
+def _is_unknown(node: Any, path: list[str]) -> bool:
+    """A function that picks from what another resource will give yields None or "" so far."""
+    if path and isinstance(node, list):
+        return any(_is_unknown(item, path[1:]) for item in node)
+    if path and isinstance(node, dict):
+        return path[0] in node and _is_unknown(node[path[0]], path[1:])
+    return node in (None, "")
 
 
 def _placeholders(index: TemplateIndex, source: str | None, spellings: set[str]) -> Callable[[str], set[str]]:

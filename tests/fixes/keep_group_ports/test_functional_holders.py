@@ -176,14 +176,16 @@ def test_an_instance_whose_port_was_detached_gets_one(sandbox, networks):
 
 
 @pytest.mark.fixes("delete_port is disallowed by policy")
-def test_a_group_of_servers_holds_the_ports_of_another_group(sandbox, networks):
+@pytest.mark.parametrize("kind", ["json", "comma_delimited_list"])
+def test_a_group_of_servers_holds_the_ports_of_another_group(sandbox, networks, kind):
     ports = t.group(s.PORT, network=networks["network"], replacement_policy="REPLACE_ALWAYS")
     servers = t.group("picker.yaml", ports={"get_attr": ["ports", "refs"]}, index="%index%")
     picked = {"get_param": ["ports", t.param("index")]}
     picker = t.hot(parameters={"ports": [], "index": 0}, server=s.server(networks=[{"port": picked}]))
-    stack = sandbox.create(t.hot(parameters={"count": 1}, ports=ports, servers=servers), files=t.files(picker=picker))
+    picker["parameters"]["ports"]["type"] = kind
+    stack = sandbox.create(t.hot(parameters={"count": 2}, ports=ports, servers=servers), files=t.files(picker=picker))
     before = addresses(stack)
-    assert before.items() < addresses(stack.update(parameters={"count": 2})).items()
+    assert before.items() < addresses(stack.update(parameters={"count": 3})).items()
 
 
 @pytest.mark.parametrize("change", ["another range", "another IP version"])

@@ -119,7 +119,9 @@ def test_an_old_member_that_did_not_fail_outlasts_the_one_that_the_signal_added(
 @pytest.mark.fixes("Cannot update the fixed_ips")
 def test_a_member_that_is_really_broken_goes_first(sandbox, stock, networks):
     stack, before = damaged_by_a_signal(stock, networks, 2)
-    broken, sound = sorted(before, reverse=True)
+    # Heat may have stopped at the first member that failed.
+    failed = {path for path, row in stack.resources().items() if row["resource_status"] == "UPDATE_FAILED"}
+    sound, broken = sorted(before, key=lambda path: (path.rpartition("/")[0] in failed, path))
     s.mark_unhealthy(stack, broken.replace("/port", "/floating_ip"))
     after = addresses(s.through(sandbox, stack).update())
     assert len(after) == 2 and broken not in after and after[sound] == before[sound]

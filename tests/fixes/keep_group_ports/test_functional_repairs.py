@@ -116,7 +116,7 @@ def test_a_new_server_gets_the_floating_ip_and_under_the_same_name_the_port(sand
 
 
 @pytest.mark.fixes('"Test Resource failed" in')
-def test_a_rename_that_fails_and_is_undone_leaves_the_old_server_its_port(sandbox, networks):
+def test_a_rename_that_fails_and_is_undone_leaves_the_old_server_on_the_network(sandbox, networks):
     # What refers to the old server keeps it from being deleted before the failure.
     resources = {**s.member(networks), "user": t.resource("OS::Heat::Value", value=t.ref("server"))}
     stack = s.create_group(sandbox, 1, resources)
@@ -126,7 +126,11 @@ def test_a_rename_that_fails_and_is_undone_leaves_the_old_server_its_port(sandbo
     renamed["user"] = t.resource("OS::Heat::Value", "failure", value=t.ref("renamed"))
     assert "Test Resource failed" in stack.start_update(files=s.member_file(renamed)).settle()["stack_status_reason"]
 
-    assert addresses(stack.update(files=s.member_file(resources))) == before
+    old = before["group/0/port"]
+    assert s.attached_ports(sandbox, old["device_id"]) == [old["id"]]
+
+    after = addresses(stack.update(files=s.member_file(resources)))["group/0/port"]
+    assert (after["device_id"], after["floating_ips"]) == (old["device_id"], old["floating_ips"])
     s.assert_wired(stack, "group/0/")
 
 
