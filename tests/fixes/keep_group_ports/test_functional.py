@@ -160,8 +160,14 @@ def test_a_rolling_update_with_a_spare_member_ends_with_the_new_definition(sandb
     assert [s.show_port(sandbox, each)["name"] for each in ports] == ["new"]
 
 
-@pytest.mark.regression("1.2.0")
-@pytest.mark.parametrize("way", [pytest.param("trunk", marks=pytest.mark.quick), "value", "nested trunk"])
+@pytest.mark.parametrize(
+    "way",
+    [
+        pytest.param("trunk", marks=[pytest.mark.quick, pytest.mark.regression("1.2.0")]),
+        pytest.param("nested trunk", marks=pytest.mark.regression("1.2.0")),
+        "value",
+    ],
+)
 def test_growing_keeps_a_port_that_reaches_its_server_by_way_of_another_resource(sandbox, networks, way):
     def users(port):
         carrier = t.resource("OS::Heat::Value", value=port) if way == "value" else t.neutron("Trunk", port=port)

@@ -224,13 +224,12 @@ def test_a_trunk_that_is_renamed_gets_a_port(sandbox, networks):
     assert s.show_port(sandbox, ids["group/0/port"])["trunk_details"]["trunk_id"] == ids["group/0/renamed"]
 
 
-@pytest.mark.parametrize("cause", ["check", "ERROR"])
-def test_a_trunk_that_heat_replaces_for_its_state_gets_a_port(cloud, sandbox, networks, cause):
+@pytest.mark.parametrize("cause", ["a mark on stock Heat", "ERROR"])
+def test_a_trunk_that_heat_replaces_for_its_state_gets_a_port(cloud, sandbox, stock, networks, cause):
     stack, _ = create(sandbox, networks, trunk=t.neutron("Trunk", port=t.ref("port")))
     old = stack.ids()["group/0/trunk"]
-    if cause == "check":
-        with faults.failing(cloud, "^neutron GET .*/trunks/", sandbox=sandbox):
-            assert s.check(stack) == "CHECK_FAILED"
+    if cause != "ERROR":
+        s.mark_unhealthy(s.through(stock, stack), "group/0/trunk")
     else:
         # No API puts a trunk in ERROR. Only a backend does.
         with sqlalchemy.create_engine(cloud.backend.database("neutron")).begin() as neutron:

@@ -127,7 +127,7 @@ def test_a_rename_that_fails_and_is_undone_leaves_the_old_server_on_the_network(
     assert "Test Resource failed" in stack.start_update(files=s.member_file(renamed)).settle()["stack_status_reason"]
 
     old = before["group/0/port"]
-    assert s.attached_ports(sandbox, old["device_id"]) == [old["id"]]
+    assert s.attached_ports(sandbox, old["device_id"]) == {old["id"]}
 
     after = addresses(stack.update(files=s.member_file(resources)))["group/0/port"]
     assert (after["device_id"], after["floating_ips"]) == (old["device_id"], old["floating_ips"])

@@ -103,11 +103,11 @@ def with_settings(template, **settings):
     return template
 
 
-def test_a_trunk_and_its_parent_are_both_replaced_after_a_failed_check(cloud, sandbox):
+def test_a_trunk_and_its_parent_are_both_replaced_after_marks_on_stock_heat(sandbox, stock):
     stack = sandbox.create(trunk())
     before = stack.ids()
-    with faults.failing(cloud, f"^neutron GET .*/(trunks/|ports/{before['port']})", sandbox=sandbox):
-        assert s.check(stack) == "CHECK_FAILED"
+    for name in ("port", "trunk"):
+        s.mark_unhealthy(s.through(stock, stack), name)
     after = stack.update().ids()
     assert sandbox.neutron("GET", "/trunks/" + after["trunk"])["trunk"]["port_id"] == after["port"] != before["port"]
 
