@@ -82,7 +82,7 @@ WITHOUT = {
         "they expect the rules to be deleted first, or their mocks cannot show a rule",
     ),
     "own_associations": (
-        "test_floatip_association|test_floating_ip_assoc_(create|delete|update)|test_(update_)?association|fipa",
+        "test_floatip_(association|port$)|test_floating_ip_assoc_(create|delete|update)|test_(update_)?association|fipa",
         "their mocks cannot say where a floating IP leads",
     ),
     "ports_after_server": (

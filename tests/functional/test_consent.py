@@ -105,6 +105,18 @@ def test_error_is_no_consent(cloud, sandbox):
     assert_refused(stack, "server", flat(server("two")))
 
 
+def test_going_back_leaves_a_server_in_error_on_its_port(cloud, sandbox, networks):
+    def template(release):
+        return t.hot(port=t.neutron("Port", network=networks["network"]), server=s.server(user_data=release))
+
+    stack = sandbox.create(template("one"))
+    before = stack.ids()
+    s.break_server(cloud, before["server"])
+    assert WAY_OUT in s.fail_update(stack, template("two"))
+    assert stack.update(template("one")).ids() == before
+    assert s.show_port(sandbox, before["port"])["device_id"] == before["server"]
+
+
 @pytest.mark.quick
 def test_its_own_creation_has_failed(cloud, sandbox):
     with faults.failing(cloud, "^nova GET .*/os-interface", sandbox=sandbox):

@@ -3,6 +3,7 @@
 
 import functools
 import http.server
+import secrets
 import threading
 
 import pytest
@@ -394,3 +395,31 @@ def test_a_port_and_a_balancer_mean_the_same_subnet(sandbox, name):
     ids = sandbox.create(t.hot(port=port, balancer=t.octavia("LoadBalancer", vip_subnet=name), **network())).ids()
     balancer = s.octavia(sandbox, "GET", "/loadbalancers/" + ids["balancer"])["loadbalancer"]
     assert balancer["vip_subnet_id"] == s.show_port(sandbox, ids["port"])["fixed_ips"][0]["subnet_id"] == ids["subnet"]
+
+
+@pytest.mark.convergence
+@pytest.mark.fixes("with name or id")
+@pytest.mark.needs("delete_attached_ports")
+@pytest.mark.parametrize("kind", ["server", "floating_ip", "association"])
+def test_a_named_port_that_a_failed_update_has_deleted_is_used_again(sandbox, networks, name, kind):
+    def template(port, *depends_on, **more):
+        external = {"floating_network": networks["external"]}
+        users = {
+            "server": s.server(depends_on, networks=[{"port": name}]),
+            "floating_ip": t.neutron("FloatingIP", depends_on, port_id=name, **external),
+            "association": t.neutron("FloatingIPAssociation", depends_on, floatingip_id=t.ref("ip"), port_id=name),
+        }
+        # The new port needs the old one's address, so that is deleted at once.
+        more[port] = t.neutron("Port", name=name, network=networks["network"], mac_address=mac_address)
+        return t.hot(user=users[kind], ip=t.neutron("FloatingIP", **external), **more)
+
+    mac_address = "02:00:" + secrets.token_bytes(4).hex(":")
+    stack = sandbox.create(template("port"))
+    old = stack.ids()["port"]
+    s.fail_update(stack, template("renamed", "failure", failure=s.failure(["renamed"])))
+    ids = stack.update(template("port")).ids()
+    assert ids["port"] != old
+    if kind == "server":
+        assert s.attached_ports(sandbox, ids["user"]) == {ids["port"]}
+    else:
+        assert len(sandbox.neutron("GET", "/floatingips", port_id=ids["port"])["floatingips"]) == 1

@@ -112,6 +112,8 @@ def _server_that_had_it(old: Resource, saved: SavedPort) -> Row | None:
         return row
     if is_the_port:
         return None  # to fail here would keep Heat from ever getting to that server
+    if lookups.device_of(old, saved["id"]) == row.physical_id:
+        return row  # Heat detaches nothing from a server in ERROR
     raise exception.Error("The server is gone or in ERROR, so it cannot get its port back. Update again to replace it.")
 
 

@@ -16,7 +16,7 @@ from heat_fixes.heatlib.classes import Resource, Row, Stack
 from heat_fixes.heatlib.compat import cached_property
 from heat_fixes.heatlib.templates import ancestors
 from heat_fixes.heatlib.templates.index import Name, TemplateIndex
-from heat_fixes.heatlib.templates.references import FLAVOR, IMAGE, KEY_PAIR
+from heat_fixes.heatlib.templates.references import FLAVOR, IMAGE, KEY_PAIR, PORT
 
 REQUIRES = [
     "glanceclient.v2.images:Controller.list",
@@ -26,6 +26,7 @@ REQUIRES = [
 # The fields of Neutron and Nova that refer to something, besides those that end in _id.
 ID_FIELDS = {"id", "security_groups", "ingress", "egress", "logical_source_port", "logical_destination_port"}
 USERS_DATA = {"metadata", "binding:profile"}
+GONE = "00000000-0000-0000-0000-000000000000"  # stands for the ID of a port that a failed update has deleted
 
 
 class _IdsByName(Dict[Tuple[str, str], List[str]]):
@@ -48,13 +49,16 @@ class NameHistory:
             return None  # their names are unique and cannot be changed
         with_name = self._ids_with_name(kind, text)
         candidates = [*with_name, *self._predecessors(successor), *self._dropped_with_name(kind, text)]
-        if candidates == [successor]:
+        # Neutron deletes no other kind while it is in use.
+        is_too_new = kind == PORT and self._is_newer_than_the_resource(successor)
+        if candidates == [successor] and not is_too_new:
             return successor  # the usual case, in which there is no need to ask what is in use
         for candidate in [*candidates, successor]:
             if candidate and candidate in self._ids_in_use:
                 return candidate
         # The cloud does not show it for every type. The stack's own resource is the oldest that has the name.
-        return next((each for each in self.created_by_stack if each in with_name), None)
+        oldest = next((each for each in self.created_by_stack if each in with_name), None)
+        return GONE if is_too_new and oldest == successor else oldest
 
     def in_use(self, kind: str) -> list[str]:
         """Return what the resource uses of one kind, among all that its stacks have made, whatever its name is now."""
@@ -87,6 +91,15 @@ class NameHistory:
     @cached_property
     def _physical_ids(self) -> list[dict[str, list[str]]]:
         return [database.physical_ids(database.id_of(stack)) for stack in self._stacks]
+
+    def _is_newer_than_the_resource(self, physical_id: str | None) -> bool:
+        resource = self.resource
+        is_stored = physical_id and resource.root_stack_id and runs.is_real(resource.stack)
+        row = database.resource_with_id(resource.root_stack_id, str(physical_id)) if is_stored else None
+        if row is None or row.created_at <= (resource.updated_time or resource.created_time).replace(tzinfo=None):
+            return False
+        # Rows that were made together can be a second apart. For an `entity`, the cloud shows what it uses.
+        return bool(resource.entity) or row.name in database.added_by_last_update(row.stack_id)
 
     def _predecessors(self, successor: str | None) -> list[str]:
         if successor == runs.UNKNOWN:

@@ -8,7 +8,7 @@ from typing import Any, Iterator, Mapping
 
 from heat.engine import function
 
-from heat_fixes.fixes.network.same_stack_names.name_history import NameHistory
+from heat_fixes.fixes.network.same_stack_names.name_history import GONE, NameHistory
 from heat_fixes.heatlib import stock
 from heat_fixes.heatlib.classes import Resource, ResourceDefinition
 from heat_fixes.heatlib.templates import ancestors, references
@@ -67,7 +67,7 @@ def ids_across_update(
         meant = _meant(resource, history, name, successor, successor in new_ids.values())
         if not meant:
             continue
-        if name in new_ids and meant != successor and meant not in history.created_by_stack:
+        if name in new_ids and meant not in (successor, GONE, *history.created_by_stack):
             new_ids[name] = meant  # it meant something outside the stack so far, and goes on meaning that
         _put(stored, location, meant)
         is_rewritten = True
