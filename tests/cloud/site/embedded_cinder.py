@@ -87,12 +87,19 @@ class Backups(backup_manager.BackupManager):
 
 def start():
     """Start the services behind the API, and return the API."""
-    from cinder import service
+    from cinder import context, service
     from cinder.wsgi.api import application
 
-    service.Service.create(binary="cinder-scheduler").start()
+    class Service(service.Service):
+        """Cinder keeps one service ID for a process, so each heartbeat would go to the service that started last."""
+
+        def report_state(self):
+            record = objects.Service.get_by_id(context.get_admin_context(), self.origin_service_id)
+            record.report_count += 1
+            record.save()
+
+    Service.create(binary="cinder-scheduler").start()
     for backend in service.CONF.enabled_backends:
-        host = f"{service.CONF.host}@{backend}"
-        service.Service.create(binary="cinder-volume", host=host, service_name=backend).start()
-    service.Service.create(binary="cinder-backup", service_name="backup").start()
+        Service.create(binary="cinder-volume", host=f"{service.CONF.host}@{backend}", service_name=backend).start()
+    Service.create(binary="cinder-backup", service_name="backup").start()
     return application
