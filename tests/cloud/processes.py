@@ -15,7 +15,7 @@ STARTED = time.monotonic()
 
 
 class CloudError(Exception):
-    """The embedded cloud cannot start; the message says why."""
+    """The embedded cloud cannot start, or is broken; the message says why."""
 
 
 def exit_cleanly(main):
@@ -32,7 +32,8 @@ def exit_cleanly(main):
     try:
         sys.exit(int(main()))
     except CloudError as error:
-        sys.exit(str(error))
+        print(error, file=sys.stderr)
+        sys.exit(2)  # 1 is for a test that has failed
 
 
 def run_command(command, environment):

@@ -1,12 +1,11 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Play generated histories on the package. Exit with 1 on a violation, and with 2 if one cannot be played."""
+"""Play generated histories on the package. Exit with 1 on a violation, and with 2 if the cloud is broken."""
 
 import argparse
 import collections
 import json
 import os
 import shlex
-import sys
 import threading
 import traceback
 from multiprocessing.pool import ThreadPool  # Ctrl-C does not wait for its threads
@@ -14,7 +13,7 @@ from pathlib import Path
 
 from tests.cloud.cloud import Cloud
 from tests.cloud.processes import CloudError, exit_cleanly, say
-from tests.histories import checker, engines, project, shrinker, steps
+from tests.histories import checker, engines, health, project, shrinker, steps, waivers
 from tests.histories.invariants import INVARIANTS
 
 
@@ -26,6 +25,7 @@ def parse_arguments():
     parser.add_argument("--replay", type=history, metavar="HISTORY", help="play this JSON, and show each step")
     parser.add_argument("--commit", help="test the package as it was at this commit")
     parser.add_argument("--plant", type=Path, metavar="FILE.py", help="load one more fix, from a file that defines FIX")
+    parser.add_argument("--without", metavar="NAME", help="switch this fix off")
     parser.add_argument("--jobs", type=int, default=6, help="the number of histories that run side by side")
     parser.add_argument("--keep-going", action="store_true", help="do not stop at the first violation")
     parser.add_argument("--no-shrink", action="store_true", help="print a history as it was generated")
@@ -69,7 +69,7 @@ class Run:
         if self.is_over.is_set():
             return name, each, None
         try:
-            with self.pairs.one() as pair:
+            with self.pairs.one() as pair, health.required(pair.cloud):
                 verdict = checker.check(pair, each, lambda: not self.is_over.is_set())
         except Exception as error:
             return name, each, error
@@ -80,12 +80,12 @@ class Run:
     def _note(self, name, each, verdict):
         say(f"{name}: {'VIOLATION' if verdict.violations else 'holds'}")
         lines = [f"    {violation}" for violation in verdict.violations]
-        lines += [f"    waived, since stock Heat does it too: {violation}" for violation in verdict.waived]
+        lines += [f"    waived, as a known bug that stock Heat shows too: {violation}" for violation in verdict.waived]
         if verdict.violations or self.args.replay or self.args.verbose:
             lines += [*_steps("package", verdict.outcomes), *_steps("stock", verdict.on_stock)]
         print(*lines, sep="\n", end="\n" * bool(lines), flush=True)
         self.tally["with a violation" if verdict.violations else "held"] += 1
-        self.waived.update({f"invariant {violation.invariant}: {violation.kind}" for violation in verdict.waived})
+        self.waived.update({waiver.bug for waiver in map(waivers.of, verdict.waived) if waiver})
         if verdict.violations:
             self.failed.append((name, each, verdict.violations[0]))
 
@@ -115,6 +115,7 @@ class Run:
         words = ["python3", "tools/run.py", "test", "-e", environment, "--"]
         words += ["--commit", self.args.commit] if self.args.commit else []
         words += ["--plant", str(self.args.plant)] if self.args.plant else []
+        words += ["--without", self.args.without] if self.args.without else []
         switches = f"FIXES_ON={shlex.quote(os.environ['FIXES_ON'])} " if os.environ.get("FIXES_ON") else ""
         return switches + shlex.join([*words, "--replay", json.dumps(each)])
 
@@ -138,18 +139,16 @@ def main():
     cloud = Cloud(os.environ["EMBEDDED_CLOUD"])
     seeds = args.seeds or range(args.first, args.first + args.count)
     histories = {"the history": args.replay} if args.replay else {f"seed {n}": steps.generate(n) for n in seeds}
-    try:
-        lacking = {name for each in histories.values() for name in checker.services_for(each)} - set(cloud.extras)
-        if lacking or cloud.full:
-            raise CloudError("start the cloud without --full, and with --with cinder --with octavia")
+    lacking = {name for each in histories.values() for name in checker.services_for(each)} - set(cloud.extras)
+    if lacking or cloud.full:
+        raise CloudError("start the cloud without --full, and with --with cinder --with octavia")
+    with health.required(cloud):
         project.prepare(cloud)
-        with engines.Pairs(args.jobs, cloud, args.commit, args.plant) as pairs, ThreadPool(args.jobs) as pool:
-            run = Run(args, pairs, pool)
-            run.play(histories)
-            run.report()
-    except CloudError as error:
-        print(error, file=sys.stderr)
-        return 2
+    pairs = engines.Pairs(args.jobs, cloud, args.commit, args.plant, args.without)
+    with pairs, ThreadPool(args.jobs) as pool:
+        run = Run(args, pairs, pool)
+        run.play(histories)
+        run.report()
     return 1 if run.failed else 2 * bool(run.tally["could not be played"])
 
 

@@ -36,6 +36,12 @@ class Changes:
     def touches(self, path):
         return path in self.replaced or (path in self.paths and bool(self.properties(path)))
 
+    def may_delete_first(self, path):
+        """Return whether a template that was sent consents, and nothing that the step replaces is guarded."""
+        sent = self.versions[1:]
+        is_guarded = any(version[each].guard for version in sent for each in self.replaced & version.keys())
+        return not is_guarded and any(version[path].consents for version in sent if path in version)
+
     def subnets_of(self, network):
         return {path for subnets in self.subnets for path, each in subnets.items() if each.network == network}
 
@@ -57,7 +63,20 @@ class Changes:
         """This is the promise of docs/fixes/keep_group_ports.md. Elsewhere, the policy asks for a new port."""
         trunks = [(name, each) for name in self.paths for each in self._each(name) if each.type == rt.TRUNK]
         around = self.subnets_of(port.path("network")) | {name for name, each in trunks if path in each.paths()}
-        return port.is_in_a_group and not self.properties(path) and not around & self.replaced
+        is_unchanged = not self.properties(path) and not around & self.replaced
+        return port.is_in_a_group and is_unchanged and self._stays_with_its_server(path)
+
+    def _stays_with_its_server(self, port):
+        """Only a Nova server that is replaced under the same name, and in the same stack, passes its port on."""
+        holders = [
+            {(name, each.type) for name, each in version.items() if each.type in rt.SERVERS and port in each.paths()}
+            for version in self.versions
+        ]
+        if any(each != holders[0] for each in holders):
+            return False
+        instances = {name for name, type_name in holders[0] if type_name == rt.INSTANCE}
+        stacks = {name.rpartition("/")[0] for name, _ in holders[0]}
+        return not stacks & self.replaced and not any(map(self.touches, instances))
 
 
 def _value(resource, name):

@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Play a history on the package, and waive a violation only if stock Heat commits it too."""
+"""Play a history on the package, and waive a violation only if it is listed and stock Heat commits it too."""
 
 import contextlib
 import dataclasses
 
-from tests.histories import history as histories
+from tests.histories import history as histories, waivers
 from tests.histories.player import FIRST_TRY, Player
 
 STOCK_PLAYS = 3  # stock Heat has races
@@ -45,13 +45,20 @@ class _Stock:
 
     def commits(self, violation):
         for playing, outcomes in self.plays:
-            while self.is_wanted() and violation.key not in self.seen and not _has_ended(violation.step, outcomes):
+            while (
+                self.is_wanted() and _identity(violation) not in self.seen and not _has_ended(violation.step, outcomes)
+            ):
                 outcome = next(playing, None)
                 if outcome is None:
                     break
                 outcomes.append(outcome)
-                self.seen |= {each.key for each in outcome.violations}
-        return violation.key in self.seen
+                self.seen |= set(map(_identity, outcome.violations))
+        return _identity(violation) in self.seen
+
+
+def _identity(violation):
+    waiver = waivers.of(violation)
+    return violation.step, violation.key, waiver and waiver.bug
 
 
 def _has_ended(step, outcomes):
@@ -67,7 +74,7 @@ def check(pair, history, is_wanted=lambda: True):
             verdict.outcomes.append(outcome)
             was_stock_heats = outcome.step == 0 and history["starts_on_stock"]
             for violation in outcome.violations:
-                is_waived = was_stock_heats or stock.commits(violation)
+                is_waived = was_stock_heats or (waivers.of(violation) and stock.commits(violation))
                 (verdict.waived if is_waived else verdict.violations).append(violation)
             if not is_wanted():
                 return None

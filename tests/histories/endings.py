@@ -13,13 +13,13 @@ def steps_for(chance, subject, files, earlier_steps):
     return chance.choice(choices)(chance, files) if choices else []
 
 
-def _find(files, type_name):
+def find(files, type_name):
     """Return the file and the name of the first resource of a type."""
     places = [(file, name) for file in (TOP, MEMBER) for name in files.get(file, ())]
     return next(((file, name) for file, name in places if files[file][name]["type"] == type_name), None)
 
 
-def _set(place, **properties):
+def setting(place, **properties):
     return [["set", [*place, "properties", key], value] for key, value in properties.items()]
 
 
@@ -28,37 +28,37 @@ def check_in_an_outage(chance, files):
 
 
 def respell_and_protect_the_volume(chance, files):
-    return [{"edits": _set(_find(files, rt.VOLUME), availability_zone="nova", read_only=True, size=3)}]
+    return [{"edits": setting(find(files, rt.VOLUME), availability_zone="nova", read_only=True, size=3)}]
 
 
 def mark_the_attachment_or_the_interface(chance, files):
-    place = _find(files, rt.ATTACHMENT) or _find(files, rt.INTERFACE)
+    place = find(files, rt.ATTACHMENT) or find(files, rt.INTERFACE)
     return [{"edits": [], "mark": place[1]}] if place else []
 
 
 def replace_a_server_that_maps_a_volume(chance, files):
-    server = _find(files, rt.SERVER)
+    server = find(files, rt.SERVER)
     if server is None:
         return []
-    mapping = _set(server, block_device_mapping_v2=[{"volume_id": own("disk"), "boot_index": -1}])
+    mapping = setting(server, block_device_mapping_v2=[{"volume_id": own("disk"), "boot_index": -1}])
     disk = ["set", [server[0], "disk"], t.resource(rt.VOLUME, name="web-disk", size=1)]
-    return [{"edits": [disk, *mapping]}, *_with_or_without_consent(chance, server, _set(server, user_data="data-e"))]
+    return [{"edits": [disk, *mapping]}, *_with_or_without_consent(chance, server, setting(server, user_data="data-e"))]
 
 
 def replace_the_listener(chance, files):
-    listener = _find(files, rt.LISTENER)
+    listener = find(files, rt.LISTENER)
     return _with_or_without_consent(chance, listener, [["rename", list(listener), "front"]])
 
 
 def drop_session_persistence(chance, files):
-    pool = _find(files, rt.POOL)
-    sticky = _set(pool, session_persistence={"type": "SOURCE_IP"})
+    pool = find(files, rt.POOL)
+    sticky = setting(pool, session_persistence={"type": "SOURCE_IP"})
     return [{"edits": sticky}, {"edits": [["drop", [*pool, "properties", "session_persistence"]]]}]
 
 
 def scale_to_zero(chance, files):
-    group = _find(files, rt.SCALING_GROUP)
-    return [{"edits": _set(group, min_size=0, desired_capacity=0)}] if group else []
+    group = find(files, rt.SCALING_GROUP)
+    return [{"edits": setting(group, min_size=0, desired_capacity=0)}] if group else []
 
 
 def _with_or_without_consent(chance, place, edits):

@@ -25,9 +25,9 @@ def is_legacy(cloud):
 class Pair(contextlib.ExitStack):
     """A Heat with the package and a stock one, on one database. Each starts when it is first asked for."""
 
-    def __init__(self, cloud, commit=None, plant=None):
+    def __init__(self, cloud, commit=None, plant=None, without=None):
         super().__init__()
-        self.cloud, self.commit, self.plant = cloud, commit, plant
+        self.cloud, self.commit, self.plant, self.without = cloud, commit, plant, without
         self.is_legacy = is_legacy(cloud)
         self.database = "h" + uuid.uuid4().hex[:8]
         self.running = {}
@@ -43,9 +43,13 @@ class Pair(contextlib.ExitStack):
             settings = {"plugin_dirs": export_commit(self.commit, source) if self.commit else watched_plugin_dirs()}
             name = self.plant and _install(self.plant, source)
             switches = {**switched_on(), **({name: True} if name else {})}
+            if self.without:
+                switches[self.without] = False
             heat = self._start(settings, switches, PYTHONPATH=f"{source}:{SITE}")
             if name:
                 _check_that_it_is_active(heat, name, self.plant)
+            if self.without and f"] {self.without}: " not in heat.log():
+                raise CloudError(f"there is no fix called {self.without}. `heat-fixes status` lists them.")
             self.running["package"] = heat
         return self.running["package"]
 

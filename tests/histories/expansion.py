@@ -4,7 +4,7 @@
 import dataclasses
 
 from tests.histories import resource_types as rt
-from tests.histories.history import SURROUNDINGS, SWITCH, TOP, name_given, nodes
+from tests.histories.history import GUARDS, SURROUNDINGS, SWITCH, TOP, name_given, nodes, references
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,7 +22,9 @@ class Wanted:
     depends_on: list = dataclasses.field(default_factory=list)
     external: str = ""  # the label of what `external_id` gives
     is_retained: bool = False
-    consents: bool = False  # it, or something above it, has delete_before_replace
+    consents: bool = False  # the nearest delete_before_replace at or above it is true
+    guard: dict = dataclasses.field(default_factory=dict)  # its `hooks` or `restricted_actions`
+    batch_size: int = 1  # of a group
     is_in_a_group: bool = False
 
     def refs(self, *names):
@@ -61,13 +63,16 @@ class _Expansion:
         for name, snippet in resources.items():
             if not self._holds(snippet.get("condition", True)):
                 continue
+            mark = snippet.get("metadata", {}).get("heat_fixes", {})
             resource = Wanted(
                 snippet["type"],
                 self._resolve(snippet["properties"], resources, prefix, parameters),
                 depends_on=[prefix + other for other in snippet["depends_on"]],
                 external=snippet.get("external_id", {}).get("outside", ""),
                 is_retained=snippet.get("deletion_policy") == "Retain",
-                consents=parent.consents or "heat_fixes" in snippet.get("metadata", {}),
+                consents=mark.get("delete_before_replace", parent.consents),
+                guard=self.files[SURROUNDINGS].get(GUARDS, {}).get(name, {}),
+                batch_size=max([node["max_batch_size"] for _, node in references(snippet, "max_batch_size")] or [1]),
                 is_in_a_group=parent.is_in_a_group,
             )
             self._add(prefix + name, resource, "update_policy" in snippet)

@@ -6,8 +6,8 @@ A snippet is HOT, with two more functions, so that one history runs in any proje
     {"own": RESOURCE, "by": "resource" or "name"}     a resource of the same file
     {"outside": THING, "by": "id" or "name"}          something that the project has besides the stack
 
-A step may have "back", "meddle", "check", "mark" and "edits", which happen in that order. "back" undoes the last step
-that had edits, and "check" has the calls that fail during a `stack check`.
+A step may have "back", "purge", "meddle", "check", "mark" and "edits", which happen in that order. "back" undoes the
+last step that had edits, "purge" deletes the events, and "check" has the calls that fail during a `stack check`.
 The step then sends its "signal", or else an update, with "converge", "rollback" and a "fault".
 
 With "starts_on_stock", stock Heat creates the stack. With "recovers", a stack that has failed in the end is sent its
@@ -22,6 +22,8 @@ import operator
 TOP, MEMBER, INNER, OUTER = "top", "member.yaml", "inner.yaml", "outer.yaml"
 # What reaches a member besides its template: the content of a file, and the parameter defaults.
 SURROUNDINGS = "surroundings"
+# The surroundings may have this too: the `hooks` or `restricted_actions` of each resource with a name, at any depth.
+GUARDS = "guards"
 PARAMETERS = {
     MEMBER: ("network", "subnet", "firewall", "reserved", "pool", "label", "default"),
     OUTER: ("network", "subnet", "firewall", "reserved", "pool", "label"),
@@ -122,8 +124,15 @@ def request(files, find_outside):
     return {
         "template": template,
         "files": {"motd": surroundings["motd"], **contents},
-        "environment": {"parameter_defaults": {key: surroundings[key] for key in ("default", SWITCH)}},
+        "environment": {
+            "parameter_defaults": {key: surroundings[key] for key in ("default", SWITCH)},
+            "resource_registry": {"resources": _at_each_depth(surroundings.get(GUARDS, {}))},
+        },
     }
+
+
+def _at_each_depth(guards, depth=4):
+    return {**guards, "*": _at_each_depth(guards, depth - 1)} if guards and depth else guards
 
 
 def _written(resources, find_outside):

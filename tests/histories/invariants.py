@@ -18,9 +18,12 @@ INVARIANTS = {
     4: "Every object in the project belongs to a resource, or was made by hand.",
     5: "A step with no planned failure completes.",
     6: "The delete completes, and leaves only what was made by hand or retained.",
-    7: "A dry run writes nothing, and calls nothing unchanged that is then replaced.",
+    7: "A dry run writes nothing, and is right about what is replaced, as far as that can be known.",
+    8: "A step that fails or is rolled back has destroyed nothing that both templates have, unless with consent.",
 }
 STACK = "the stack"
+# The reasons of a resource that was stopped because another had failed.
+STOPPED = re.compile("aborted|cancelled|Another resource has failed")
 RANDOM_NAME = re.compile(r"(?<=/)[a-z0-9]{12}(?=/|$)")
 
 
@@ -30,6 +33,8 @@ class Violation(NamedTuple):
     kind: str
     detail: str = ""
     step: int = 0
+    types: frozenset = frozenset()  # those that the resource has had
+    occasion: str = ""  # how the request ended, and the call that was made to fail in it
 
     @property
     def key(self):
@@ -58,11 +63,17 @@ class Step:
     drift: set = dataclasses.field(default_factory=set)  # each (path, aspect) that somebody has changed by hand
     killed: set = dataclasses.field(default_factory=set)  # the rows and stacks that a killed engine was working on
     failures: list = dataclasses.field(default_factory=list)  # (path, reason)
-    may_fail: str = ""
+    obstacles: list = dataclasses.field(default_factory=list)
+    unhealthy: set = dataclasses.field(default_factory=set)  # the paths that were marked so, or meddled with
     errors: list = dataclasses.field(default_factory=list)  # the lines that fixes logged, less those injected
     called_unchanged: list = dataclasses.field(default_factory=list)  # the paths, by the dry run
+    called_replaced: list = dataclasses.field(default_factory=list)
     in_keystone: list = dataclasses.field(default_factory=list)  # the kinds that are left there after the delete
     is_the_delete: bool = False
+
+    @property
+    def has_failed(self):
+        return self.wanted is None or self.status == "ROLLBACK_COMPLETE"
 
 
 def violations(step):
@@ -71,6 +82,8 @@ def violations(step):
         checks = [nothing_in_progress, hand_made_stays, retained_stays, delete_is_whole]
     elif step.wanted is not None:
         checks += [resources_are_as_written, cloud_is_as_written]
+    if step.has_failed and not step.is_the_delete and step.status != "KILLED":
+        checks.append(failure_destroys_nothing)
     return sorted({violation for check in checks for violation in check(step)})
 
 
@@ -110,7 +123,8 @@ def cloud_is_as_written(step):
             continue
         wanted, texts = sorted(item.text for item in items), found.get(aspect, [])
         if not found:
-            yield Violation(2, path, "is not in the cloud")
+            is_retained = path in step.wanted and step.wanted[path].is_retained
+            yield Violation(2, path, "is not in the cloud", "it has Retain" * is_retained)
         elif not (set(wanted) <= set(texts) if aspect == facts.PINNED else wanted == texts):
             yield Violation(2, path, f"has the wrong {aspect}", f"{texts}, and not {wanted}")
 
@@ -233,10 +247,13 @@ def all_belongs(step):
 
 
 def _failed(step, invariant, kind):
+    """Yield each failure that no obstacle excuses."""
     reasons = dict(reversed(step.failures))
-    for path in _deepest(reasons):
-        reason = reasons[path].partition("\n")[0]
-        yield Violation(invariant, path or _blamed_in(reason), kind, f"{step.status}: {reason}")
+    paths = _deepest(reasons)
+    for path in [path for path in paths if not STOPPED.search(reasons[path])] or paths:
+        if not any(obstacle.excuses(path, reasons[path]) for obstacle in step.obstacles):
+            reason = reasons[path].partition("\n")[0]
+            yield Violation(invariant, path or _blamed_in(reason), kind, f"{step.status}: {reason}")
 
 
 def _blamed_in(reason):
@@ -249,8 +266,7 @@ def without_ids(text):
 
 
 def completes(step):
-    has_failed = step.wanted is None or step.status == "ROLLBACK_COMPLETE"
-    if has_failed and step.status != "STUCK" and not step.may_fail:
+    if step.has_failed and step.status != "STUCK":
         yield from _failed(step, 5, "fails")
 
 
@@ -273,3 +289,70 @@ def dry_run_was_right(step):
         had = step.before.ids_at(path)  # after a failure, an update may go back to an earlier one of these
         if had and step.after.id_at(path) not in had:
             yield Violation(7, path, "was called unchanged by the dry run, and is replaced")
+    for path in step.called_replaced:
+        if step.after.ids_at(path) == step.before.ids_at(path) != [] and _is_knowable(step, path):
+            yield Violation(7, path, "was called replaced by the dry run, and stays")
+
+
+def _is_knowable(step, path):
+    """docs/fixes/true_dry_run.md lists the unknowns: values of resources that change, and which members Heat drops."""
+    changes = step.changes
+    changing = {each for each in changes.paths if changes.touches(each)}
+    changing |= {row.path for row in step.before.rows if row.status == "FAILED"}  # these are repaired or replaced
+    for version in changes.versions:
+        for level in [each for each in version if each == path or is_below(path, each)]:
+            sources = [level] if version[level].type in rt.SCALING else []
+            sources += version[level].paths()
+            sources += changes.subnets_of(version[level].path("network"))
+            if any(each == source or is_below(each, source) for source in sources for each in changing):
+                return False
+    return True
+
+
+def failure_destroys_nothing(step):
+    """Invariant 3 has what a step does not change. This is for what it replaces: the old one or the new one works."""
+    consented = collections.defaultdict(set)
+    for path in sorted(_replaced_in_place(step)):
+        loss = _loss_at(step, path)
+        if loss and not step.changes.may_delete_first(path):
+            yield Violation(8, path, loss)
+        elif loss:
+            for group in _groups_above(step, path):
+                consented[group].add(path[len(group) :].split("/")[1])
+    for group, members in consented.items():
+        if len(members) > step.changes.versions[-1][group].batch_size:
+            yield Violation(8, group, "loses more members than one batch", ", ".join(sorted(members)))
+
+
+def _groups_above(step, path):
+    return [
+        each for each, group in step.changes.versions[-1].items() if group.type in rt.SIZES and is_below(path, each)
+    ]
+
+
+def _replaced_in_place(step):
+    """Return the paths that each template has with one type, and that Heat may replace although they work."""
+    changes = step.changes
+    retyped = {path for path in changes.in_all if len({version[path].type for version in changes.versions}) > 1}
+    free, _ = _with_members_that_may_go(step)
+    remaining = {row.path for row in step.after.rows if row.action != "DELETE"}
+    dropped = {path for path in free - remaining if RANDOM_NAME.fullmatch(path, path.rfind("/") + 1)}
+    never_made = {row.path for row in step.before.rows if (row.action, row.status) == ("CREATE", "FAILED")}
+    exempt = retyped | dropped | never_made | step.unhealthy
+    replaced = changes.in_all & changes.replaced
+    return {path for path in replaced if not any(path == each or is_below(path, each) for each in exempt)}
+
+
+def _loss_at(step, path):
+    had, has = _working_at(step.before, path), _working_at(step.after, path)
+    if had and not has:
+        return "is destroyed, and has no successor that works"
+    if step.changes.properties(path) & {"networks", "NetworkInterfaces"}:
+        return None
+    had_ports = any(step.before.describe(key).get("ports") for key in had)
+    has_ports = any(step.after.describe(key).get("ports") for key in has)
+    return "is left without a port" if had_ports and not has_ports else None
+
+
+def _working_at(snapshot, path):
+    return [key for key in snapshot.ids_at(path) if key in snapshot.objects and inventory.works(snapshot.objects[key])]

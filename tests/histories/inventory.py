@@ -56,6 +56,10 @@ def is_moving(objects):
     return False
 
 
+def works(found):
+    return "error" not in str(found.fields.get("provisioning_status") or found.fields.get("status")).lower()
+
+
 def parent_of(kind, fields):
     """Return the ID of the object that a service makes this one for, if there is one."""
     if kind == "port":

@@ -7,7 +7,16 @@ from heat_fixes.probes.sandbox import CloudRefused
 from tests.functional.support import eventually
 
 INTRUDER = "firewall:intruder"  # the group that "regroup" puts a port in
-STATES = {"suspend": ("suspend", "SUSPENDED"), "stop": ("os-stop", "SHUTOFF")}
+# For each verb: Nova's action, and the status that it leads to.
+STATES = {
+    "suspend": ("suspend", "SUSPENDED"),
+    "stop": ("os-stop", "SHUTOFF"),
+    "shelve": ("shelve", "SHELVED_OFFLOADED"),
+    "resume": ("resume", "ACTIVE"),
+    "unshelve": ("unshelve", "ACTIVE"),
+}
+UNDOING = {"suspend": "resume", "shelve": "unshelve", "lock": "unlock"}
+HARMLESS = ("rename", "regroup", "shelve")  # no step may fail for these
 
 
 def meddle(project, verb, kind, physical_id):
@@ -51,6 +60,8 @@ def _with_server(project, verb, path):
     elif verb == "break":
         status()
         project.cloud.call("POST", "nova", f"/v2.1{path}/action", json={"os-resetState": {"state": "error"}})
+    elif verb in ("lock", "unlock"):
+        project.nova("POST", path + "/action", {verb: None})
     else:
         action, outcome = STATES[verb]
         project.nova("POST", path + "/action", {action: None})

@@ -4,6 +4,7 @@
 from heat_fixes.probes import templates as t
 from tests.histories import resource_types as rt, stacks
 from tests.histories.history import INNER, MEMBER, SURROUNDINGS, SWITCH, TOP, edited, outside, own, references
+from tests.histories.obstacles import NO_SUCH_ZONE
 from tests.histories.outside import FLAVORS, RULE
 from tests.histories.stacks import tcp
 
@@ -262,7 +263,7 @@ class Parts:
     def fail_a_successor(self):
         """Nova refuses a zone that does not exist."""
         found = self._pick(self._resources(rt.SERVER))
-        return found and self._set([*found[:2], "properties", "availability_zone"], "nowhere")
+        return found and self._set([*found[:2], "properties", "availability_zone"], NO_SUCH_ZONE)
 
     def repeat_a_hand_made_rule(self):
         if "external_id" in self.files[TOP].get("firewall", ()):

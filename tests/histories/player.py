@@ -17,6 +17,7 @@ from tests.histories import (
 from tests.histories.changes import Changes
 from tests.histories.expansion import expand
 from tests.histories.invariants import STACK, Violation
+from tests.histories.obstacles import Obstacle
 from tests.histories.project import Project
 from tests.histories.records import Records
 from tests.histories.sender import Sender
@@ -40,7 +41,7 @@ class Player:
         self.sent = []  # those that were sent since
         self.types = collections.defaultdict(set)
         self.marked, self.killed, self.retained, self.retired = set(), set(), set(), set()
-        self.meddlings = []
+        self.meddlings, self.failed_checks = [], set()
         self.number, self.unplanned_failures, self.is_stuck = 0, 0, False
         self.standing = set()  # the keys of the violations that earlier steps have left
 
@@ -59,6 +60,8 @@ class Player:
             return
         for step, files in histories.files_of_each_step(self.history):
             self.number += 1
+            if step.get("purge"):
+                self.records.purge_events()
             if "meddle" in step:
                 self._meddle(*step["meddle"])
             if "check" in step and not self.sent:
@@ -96,24 +99,28 @@ class Player:
             self.sender.heat = self.heat
         top = self.records.top_stack()
         self.path = top and f"/stacks/history/{top.id}"
-        return self._judge(result, files if result.status == "CREATE_COMPLETE" else None, self._obstacle(files))
+        return self._judge(result, files if result.status == "CREATE_COMPLETE" else None, self._obstacles(files))
 
     def _update(self, files, step):
         """The first try after a failure may fail too, and is then followed by a second."""
-        outcome = self._try(files, step, FIRST_TRY if self.sent or self.retired else "")
+        outcome = self._try(files, step, is_the_first_try=bool(self.sent or self.retired))
         yield outcome
         if outcome.planned == FIRST_TRY:
-            yield self._try(files, {"converge": step.get("converge")}, "")
+            yield self._try(files, {"converge": step.get("converge")})
 
-    def _try(self, files, step, allowance):
+    def _try(self, files, step, is_the_first_try=False):
         body = {**self._body(files), "converge": bool(step.get("converge"))}
-        unchanged, writes = self.sender.dry_run(self.path, body)
+        predicted, writes = self.sender.dry_run(self.path, body)
         rolls_back = step.get("rollback") and not self.sent  # after a failure, the two engines go back differently
         self.sent.append(files)
-        obstacle = self._obstacle(files) or allowance
+        planned = self._obstacles(files)
+        if rolls_back:
+            planned += self._obstacles_to_going_back()
+        if is_the_first_try:
+            planned.append(Obstacle(FIRST_TRY, (), ""))
         result = self.sender.send("PUT", self.path, {**body, "disable_rollback": not rolls_back}, step.get("fault"))
-        if isinstance(unchanged, Exception):
-            refusal, unchanged = str(unchanged), []
+        if isinstance(predicted, Exception):
+            refusal, predicted = str(predicted), {}
             # The update finds a change to an immutable property only when it gets to that resource.
             is_foreseen = refusal.startswith("Update to properties") and result.status != "UPDATE_COMPLETE"
             if result.status != "REFUSED" and not is_foreseen:
@@ -122,10 +129,16 @@ class Player:
             self._expect_converged(files)
         completed = {"UPDATE_COMPLETE": files, "ROLLBACK_COMPLETE": self.good}.get(result.status)
         # A dry run cannot foresee a fault, nor what a rollback then does.
-        is_foreseeable = not result.fault and not result.status.startswith("ROLLBACK")
-        outcome = self._judge(result, completed, obstacle, writes, called_unchanged=is_foreseeable and unchanged or [])
+        if result.faults or result.status.startswith("ROLLBACK"):
+            predicted = {}
+        called = {
+            "called_unchanged": predicted.get("unchanged", []),
+            "called_replaced": predicted.get("replaced", []) if completed else [],
+        }
+        outcome = self._judge(result, completed, planned, writes, **called)
         if result.status == "UPDATE_COMPLETE":
             self.marked.clear()
+            self.failed_checks.clear()
         return outcome
 
     def _signal(self, policy):
@@ -136,7 +149,7 @@ class Player:
         group = wanted[policy].path("auto_scaling_group_id")
         size = len(self.now.members(group)) + wanted[policy].properties["scaling_adjustment"]
         sizes = {group: min(max(size, 1), 3)}
-        obstacle = "the stack has failed" if self.sent else self._obstacle(self.good, grows=True)
+        planned = [Obstacle("the stack has failed", (), "")] if self.sent else self._obstacles(self.good, grows=True)
         result = self.sender.send("POST", f"{self.path}/resources/{policy}/signal")
         if not self.sent:  # or the stack has its failure from before
             result.failures = [failure for failure in result.failures if failure[0]]
@@ -144,14 +157,14 @@ class Player:
             result.status = "SIGNAL_FAILED" if result.failures or self.sent else "SIGNAL_COMPLETE"
         completed = self.good if result.status == "SIGNAL_COMPLETE" else None
         self.sent = self.sent or [self.good]
-        yield self._judge(result, completed, obstacle, signalled=sizes)
+        yield self._judge(result, completed, planned, signalled=sizes)
 
     def _delete(self):
         result = self.sender.send("DELETE", self.path)
-        if result.fault and result.status == "DELETE_FAILED":
+        if result.faults and result.status == "DELETE_FAILED":
             result = self.sender.send("DELETE", self.path)
         left = [kind for kind, rows in self.records.in_keystone().items() if rows]
-        return self._judge(result, None, "", is_the_delete=True, in_keystone=left)
+        return self._judge(result, None, [], is_the_delete=True, in_keystone=left)
 
     @staticmethod
     def _expand(files, *snapshots):
@@ -159,36 +172,45 @@ class Player:
 
     def _changes(self, *snapshots):
         versions = [self._expand(files, *snapshots) for files in [self.good, *self.sent] if files]
-        return Changes(versions, self.marked | self._given_up_by_meddling(versions))
+        return Changes(versions, self.marked | self.failed_checks | self._given_up_by_meddling(versions))
+
+    def _spoilt(self):
+        return {each.path for each in self.meddlings if each.verb not in meddling.HARMLESS}
 
     def _given_up_by_meddling(self, versions):
         """A group replaces a REPLACE_ALWAYS port that somebody has spoilt, or whose server they have."""
-        paths = {each.path for each in self.meddlings if each.verb not in ("rename", "regroup")}
+        paths = self._spoilt()
         held = {port for version in versions for path in paths & version.keys() for port in version[path].paths()}
         always = {path for path, each in versions[-1].items() if "REPLACE_ALWAYS" in each.properties.values()}
         return paths | (held & always)
 
-    def _obstacle(self, files, grows=False):
+    def _obstacles(self, files, grows=False):
         changes = self._changes(self.now)
-        obstacle = obstacles.in_template(expand(files))
-        if not obstacle and files != self.good:
+        found = obstacles.in_template(expand(files))
+        if files != self.good or self.failed_checks:
             existing = {row.path for row in self.now.rows if row.physical_id}
-            obstacle = obstacles.on_the_way(changes, self.marked, existing, convergence=not self.is_legacy)
-        without_meddling = Changes(changes.versions, self.marked)
-        spoilt = {each.path for each in self.meddlings if each.verb not in ("rename", "regroup")}
-        return obstacle or obstacles.by_hand(without_meddling, spoilt, self.retired, grows)
+            found += obstacles.on_the_way(changes, self.marked, existing, convergence=not self.is_legacy)
+        # A rollback may have failed to make these again, so the next update tries.
+        missing = {row.path for row in self.now.rows if (row.action, row.status) == ("CREATE", "FAILED")}
+        without_meddling = Changes(changes.versions, self.marked | missing)
+        return found + obstacles.by_hand(without_meddling, self._spoilt(), self.retired, grows)
 
-    def _judge(self, result, completed, obstacle, violations=(), signalled=None, **more):
+    def _obstacles_to_going_back(self):
+        back = Changes(self._changes(self.now).versions[::-1], self.marked)
+        found = obstacles.on_the_way(back, self.marked, convergence=not self.is_legacy)
+        return found + obstacles.by_hand(back, self._spoilt(), self.retired)
+
+    def _judge(self, result, completed, planned, violations=(), signalled=None, **more):
         """`completed` has the files that the cloud must now follow, if there are any."""
         self.killed = set() if completed else self.killed | result.killed
         after = self._snapshot()
         if not completed and result.status != "DELETE_COMPLETE":
             after = waiting.until_still(self._snapshot, after)
-        planned = result.fault or obstacle or ""
+        planned = result.faults + planned
 
         def check():
             step = self._step(result, after, completed, signalled or {})
-            return invariants.violations(dataclasses.replace(step, may_fail=planned, **more))
+            return invariants.violations(dataclasses.replace(step, obstacles=planned, **more))
 
         found = check()
         if {each.key for each in found} - self.standing:  # a service may be late with what Heat has asked of it
@@ -203,8 +225,15 @@ class Player:
             self.good, self.sent = completed, []
             self.meddlings = [each for each in self.meddlings if _lasts(each, after)]
         reason = result.failures[0][1] if result.failures else ""
-        planned = planned if result.status.startswith("ROLLBACK") or not completed else ""
-        return Outcome(self.number, result.status, reason, planned, [each._replace(step=self.number) for each in new])
+        has_failed = result.status.startswith("ROLLBACK") or not completed
+        plan = planned[0].text if planned and has_failed else ""
+        return Outcome(self.number, result.status, reason, plan, [self._placed(each, result) for each in new])
+
+    def _placed(self, violation, result):
+        """Add what a waiver asks about."""
+        occasion = " after ".join([result.status, *(fault.text for fault in result.faults)])
+        types = frozenset(self.types.get(violation.resource, ()))
+        return violation._replace(step=self.number, types=types, occasion=occasion)
 
     def _step(self, result, after, completed, signalled):
         changes = self._changes(self.now, after)
@@ -231,6 +260,7 @@ class Player:
             retained=self.retained,
             drift={key for each in self.meddlings if _lasts(each, after) for key in each.spoilt},
             killed=self.killed,
+            unhealthy=changes.given_up - self.failed_checks,
             failures=result.failures,
             errors=result.errors,
         )
@@ -244,10 +274,13 @@ class Player:
         with faults.failing(self.heat.cloud, failing_calls, sandbox=self.project.sandbox):
             self.sender.send("POST", self.path + "/actions", {"check": None})
         self.now = self._snapshot()
+        failed = {row.path for row in self.now.rows if (row.action, row.status) == ("CHECK", "FAILED")}
+        self.failed_checks |= {path for path in failed if self.types[path] & rt.KINDS.keys() - rt.OUTLIVE_A_CHECK}
 
     def _mark(self, name):
+        """Heat answers 500 for a resource that the template has dropped, and that a failure has left."""
         row = self._first(name)
-        if row:
+        if row and row.path in self._expand([self.good, *self.sent][-1], self.now):
             stack = self.sender.call("GET", f"/stacks/{row.stack_id}", resolve_outputs=False)["stack"]
             path = f"/stacks/{stack['stack_name']}/{row.stack_id}/resources/{row.path.split('/')[-1]}"
             self.sender.call("PATCH", path, {"mark_unhealthy": True})
@@ -263,6 +296,12 @@ class Player:
         elif row and row.physical_id in before.objects:
             meddling.meddle(self.project, verb, before.objects[row.physical_id].kind, row.physical_id)
             self.now = waiting.until_still(self._snapshot, self._snapshot())
+            if verb in meddling.UNDOING.values():
+                undone = [
+                    each for each in self.meddlings if (each.path, meddling.UNDOING.get(each.verb)) == (row.path, verb)
+                ]
+                self.meddlings = [each for each in self.meddlings if each not in undone]
+                return
             spoilt = {}
             for key, path in before.paths.items():
                 was, has = before.describe(key), self.now.describe(key, before.paths)

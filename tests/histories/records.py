@@ -80,6 +80,12 @@ class Records:
         rows = self.query("heat", f"SELECT value FROM resource_data WHERE resource_id IN ({RESOURCES})")
         return " ".join(each.value or "" for each in rows)
 
+    def purge_events(self):
+        """Heat does so once a stack has more than `max_events_per_stack`."""
+        statement = sqlalchemy.text(f"DELETE FROM event WHERE stack_id IN ({STACKS})")
+        with _engine(self.urls["heat"]).begin() as connection:
+            connection.execute(statement, {"project": self.project_id})
+
     def last_event(self):
         return self.query("heat", "SELECT max(id) AS id FROM event")[0].id or 0
 

@@ -18,6 +18,8 @@ SERVERS = (SERVER, INSTANCE)
 # The groups whose members have random names, and the property that gives their number.
 SCALING = {SCALING_GROUP: "desired_capacity", INSTANCE_GROUP: "Size", AWS_GROUP: "DesiredCapacity"}
 SIZES = {**SCALING, RESOURCE_GROUP: "count"}
+# The types that a failed check does not get replaced, as long as the cloud has them.
+OUTLIVE_A_CHECK = {VOLUME, ATTACHMENT, BALANCER, LISTENER, POOL, POOL_MEMBER}
 # The types whose physical ID is that of an object in the cloud, and the kind of that object.
 KINDS = {
     SERVER: "server",
@@ -45,7 +47,7 @@ IN_PLACE = {
     NET: {"name"},
     SUBNET: {"name", "allocation_pools"},
     PORT: {"name", "security_groups", "fixed_ips", "replacement_policy"},
-    TRUNK: {"sub_ports"},
+    TRUNK: {"sub_ports", "admin_state_up"},
     ROUTER: {"name", "external_gateway_info"},
     FLOATING_IP: {"port_id"},
     ASSOCIATION: {"floatingip_id", "port_id"},

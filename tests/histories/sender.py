@@ -10,36 +10,43 @@ from heat_fixes.probes.sandbox import CloudRefused, call
 from tests.cloud import faults
 from tests.histories import waiting
 from tests.histories.invariants import STACK, Violation
+from tests.histories.obstacles import Obstacle
 from tests.histories.records import NewLines
 
 SERVICES = ("neutron", "nova", "glance", "cinder", "octavia")
 FAULTS = {"503": {}, "lost": {"after": True}, "killed": {"after": True, "hold": True}}
 KEYSTONE_REFUSES = re.compile("requires authentication|not authorized to perform the requested action: identity")
 OUTAGE = re.compile("ServiceUnavailable|ClientException|OctaviaClientException|HttpException|503")
+# Heat does not pass on Nova's error at a volume's detach.
+INJECTED = "ServiceUnavailable|503|Engine went down|Could not detach attachment"
+SERVER_ERROR = "InternalServerError|HTTP 500|Unexpected API Error|database is locked"
 
 
 @dataclasses.dataclass
 class Result:
     status: str = ""
     failures: list = dataclasses.field(default_factory=list)  # (path, reason)
-    fault: str = ""  # the call that failed, if one did
+    faults: list = dataclasses.field(default_factory=list)  # an obstacle for each call that failed
     killed: set = dataclasses.field(default_factory=set)  # the rows and stacks that the killed engine was working on
     errors: list = dataclasses.field(default_factory=list)
 
 
 class _Troubles:
-    """A service that is short of time can fail by itself. That is a fault like an injected one."""
+    """On a busy machine, SQLite or Keystone's cache can fail a service. Any other 500 may be a fix's doing."""
 
     def __init__(self, project, new_lines):
         self.project_id, self.calls, self.logs = project.id, new_lines("access"), new_lines("log")
         self.logins = NewLines([project.cloud.directory / "keystone.access"])
 
-    def first(self, failures):
-        found = [line for line in self.calls.read(self.project_id) if line.split()[2] == "500"]
-        found += self.logs.read("database is locked")
-        if any(KEYSTONE_REFUSES.search(reason) for _, reason in failures):
-            found += [line for line in self.logins.read() if line.split()[2] in ("401", "403")]
-        return next(iter(found), "")
+    def obstacles(self, failures):
+        found = []
+        errors = [line for line in self.calls.read(self.project_id) if line.split()[2] == "500"]
+        if errors and self.logs.read("database is locked"):
+            found.append(Obstacle(errors[0], (), SERVER_ERROR))
+        refused = [line for line in self.logins.read() if line.split()[2] in ("401", "403")]
+        if refused and any(KEYSTONE_REFUSES.search(reason) for _, reason in failures):
+            found.append(Obstacle(refused[0], (), KEYSTONE_REFUSES.pattern))
+        return found
 
 
 class Sender:
@@ -68,10 +75,10 @@ class Sender:
             result.status, result.failures = "REFUSED", [("", str(refusal))]
         else:
             self._note_the_end(result, has_ended, event, stacks_before)
-        result.fault = result.fault or troubles.first(result.failures)
+        result.faults += troubles.obstacles(result.failures)
         for line in log.read(" ERROR heat_fixes"):
             message = line.partition("] ")[2]
-            is_injected = result.fault and OUTAGE.search(message.rpartition("]")[2])
+            is_injected = result.faults and OUTAGE.search(message.rpartition("]")[2])
             if re.search(r" ERROR \S+ \[", line) and not is_injected:  # the others are of its traceback
                 result.errors.append(message)
         return result
@@ -86,7 +93,8 @@ class Sender:
             try:
                 yield rule
             finally:
-                result.fault = rule.first_hit or ""
+                if rule.first_hit:
+                    result.faults.append(Obstacle(rule.first_hit, (), INJECTED))
 
     def _kill(self, result):
         """Let the other workers get to their next call first, so that the engine dies at the same point each time."""
@@ -114,10 +122,10 @@ class Sender:
             result.failures.append(("", top.status_reason))
 
     def dry_run(self, path, body):
-        """Return the paths that it calls unchanged, or else its refusal; and its writes, as violations."""
+        """Return the paths under each heading of its answer, or else its refusal; and its writes, as violations."""
         calls, before = self._new_lines("access"), self.records.everything()
         try:
-            listing = self.call("PUT", path + "/preview", body, show_nested=True)["resource_changes"]["unchanged"]
+            listing = self.call("PUT", path + "/preview", body, show_nested=True)["resource_changes"]
         except CloudRefused as refusal:
             listing = refusal
         waiting.until_idle(self.heat, self.records, self.project)
@@ -128,7 +136,10 @@ class Sender:
         violations = [Violation(7, STACK, "is written to by a dry run", ", ".join(writes))] * bool(writes)
         if isinstance(listing, CloudRefused):
             return listing, violations
-        places = {(each["resource_identity"]["stack_id"], each["resource_name"]) for each in listing}
-        rows = self.records.tree()[1]
-        existing = [row for row in rows if row.physical_id and not row.is_replaced]
-        return [row.path for row in existing if (row.stack_id, row.path.split("/")[-1]) in places], violations
+        existing = [row for row in self.records.tree()[1] if row.physical_id and not row.is_replaced]
+        return {heading: _paths_of(listed, existing) for heading, listed in listing.items()}, violations
+
+
+def _paths_of(listed, rows):
+    places = {(each["resource_identity"]["stack_id"], each["resource_name"]) for each in listed}
+    return [row.path for row in rows if (row.stack_id, row.path.split("/")[-1]) in places]

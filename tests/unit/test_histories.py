@@ -4,11 +4,13 @@
 import collections
 import contextlib
 import json
+from unittest import mock
 
 import pytest
 
 from heat_fixes.probes import templates as t
-from tests.histories import checker, facts, history, obstacles, resource_types as rt, shrinker, stacks, steps
+from tests.cloud.processes import CloudError
+from tests.histories import checker, facts, health, history, obstacles, resource_types as rt, shrinker, stacks, steps
 from tests.histories.changes import Changes
 from tests.histories.expansion import expand
 from tests.histories.history import MEMBER, SURROUNDINGS, SWITCH, TOP, outside, own
@@ -91,6 +93,11 @@ ALWAYS = {"replacement_policy": "REPLACE_ALWAYS"}
         (files(**host(**ALWAYS)), files(**host(**ALWAYS)), {"port"}),
         (files(host(**ALWAYS), group=group(1)), files(host(**ALWAYS), group=group(1)), set()),
         (files(host(**ALWAYS), group=group(1)), files(host(name="new", **ALWAYS), group=group(1)), {"group/0/port"}),
+        (
+            files(host(**ALWAYS), group=group(1)),
+            files({"port": host(**ALWAYS)["port"], "renamed": host()["server"]}, group=group(1)),
+            {"group/0/port", "group/0/server", "group/0/renamed"},
+        ),
         (files(host(), group=group(2)), files(host(), group=group(1)), {"group/1", "group/1/port", "group/1/server"}),
     ],
 )
@@ -105,22 +112,62 @@ def test_only_a_working_resource_without_consent_is_an_obstacle():
     def obstacle(**options):
         return obstacles.on_the_way(Changes([expand(before), expand(after)]), **options)
 
-    assert obstacle() == "other needs the address that port has"
-    assert obstacle(marked=["port"]) is None and obstacle(existing=set()) is None
+    assert [each.text for each in obstacle()] == ["other needs the address that port has"]
+    assert obstacle(marked=["port"]) == obstacle(existing=set()) == []
     after[TOP]["other"]["metadata"] = stacks.CONSENT
-    assert obstacle() is None and obstacle(convergence=False)
+    assert obstacle() == [] and obstacle(convergence=False)
+
+
+@pytest.mark.parametrize(
+    "path, reason, is_excused",
+    [
+        ("group/abcdefgh2345/server", "BadRequest: The requested availability zone is not available", True),
+        ("group", "resources.server: The requested availability zone is not available", True),
+        ("group/0/server", "TypeError: 'NoneType' object is not subscriptable", False),
+        ("group/0/port", "BadRequest: The requested availability zone is not available", False),
+    ],
+)
+def test_an_obstacle_excuses_only_its_own_resource_and_reason(path, reason, is_excused):
+    member = host()
+    member["server"]["properties"]["availability_zone"] = obstacles.NO_SUCH_ZONE
+    (obstacle,) = obstacles.in_template(expand(files(member, group=group(1))))
+    assert obstacle.excuses(path, reason) is is_excused
+
+
+@pytest.mark.parametrize("above, own_mark, consents", [(True, None, True), (True, False, False), (False, True, True)])
+def test_the_nearest_mark_counts(above, own_mark, consents):
+    def marked(snippet, value):
+        return snippet if value is None else {**snippet, "metadata": {"heat_fixes": {"delete_before_replace": value}}}
+
+    member = {"port": marked(host()["port"], own_mark)}
+    assert expand(files(member, group=marked(group(1), above)))["group/0/port"].consents is consents
 
 
 def test_a_resource_that_a_failed_step_has_added_is_no_obstacle_to_itself():
     added = expand(files(**host(mac_address=stacks.MAC_ADDRESS)))
-    assert obstacles.on_the_way(Changes([expand(files()), added, added])) is None
+    assert obstacles.on_the_way(Changes([expand(files()), added, added])) == []
 
 
-LOST = Violation(3, "group/abcdefgh2345/server", "is replaced or lost", step=1)
+LOST = Violation(3, "group/abcdefgh2345/server", "is replaced or lost", step=1, types=frozenset([rt.INSTANCE]))
 
 
 def outcomes(*violations, step=1, planned=""):
     return [Outcome(0, "", "", "", []), Outcome(step, "", "", planned, list(violations)), Outcome(9, "", "", "", [])]
+
+
+def check(monkeypatch, violation, on_stock):
+    """Return the verdict on made-up plays, and the number of stock Heat's that were started."""
+    started, waiting = collections.Counter(), {False: [outcomes(violation)], True: list(on_stock)}
+
+    def play(pair, history, on_stock=False):
+        def generate():
+            started[on_stock] += 1
+            yield from waiting[on_stock].pop(0)
+
+        return contextlib.closing(generate())
+
+    monkeypatch.setattr(checker, "play", play)
+    return checker.check(None, {"starts_on_stock": False}), started[True]
 
 
 @pytest.mark.parametrize(
@@ -131,24 +178,29 @@ def outcomes(*violations, step=1, planned=""):
         ([outcomes(), outcomes(), outcomes(), outcomes(LOST)], False, 3),
         ([outcomes(LOST._replace(resource="group/abcdefgh2345/port"))] * 3, False, 3),
         ([outcomes(LOST._replace(invariant=2))] * 3, False, 3),
+        ([outcomes(LOST._replace(step=0), step=0)] * 3, False, 3),
         ([[]] * 3, False, 3),  # it refuses the stack
         ([[*outcomes(planned=FIRST_TRY)[:2], *outcomes(LOST)[1:]]], True, 1),
     ],
 )
-def test_the_one_waiver(monkeypatch, on_stock, is_waived, plays):
-    started, waiting = collections.Counter(), {False: [outcomes(LOST)], True: list(on_stock)}
-
-    def play(pair, history, on_stock=False):
-        def generate():
-            started[on_stock] += 1
-            yield from waiting[on_stock].pop(0)
-
-        return contextlib.closing(generate())
-
-    monkeypatch.setattr(checker, "play", play)
-    verdict = checker.check(None, {"starts_on_stock": False})
+def test_a_listed_violation_is_waived_if_stock_heat_commits_it_at_that_step(monkeypatch, on_stock, is_waived, plays):
+    verdict, started = check(monkeypatch, LOST, on_stock)
     assert (verdict.waived, verdict.violations) == (([LOST], []) if is_waived else ([], [LOST]))
-    assert started[True] == plays
+    assert started == plays
+
+
+def test_a_violation_that_is_not_listed_is_never_waived(monkeypatch):
+    first_bug = LOST._replace(resource="group/0/port", types=frozenset([rt.PORT]))
+    verdict, started = check(monkeypatch, first_bug, [outcomes(first_bug)])
+    assert verdict.violations == [first_bug] and started == 0
+
+
+@pytest.mark.parametrize("reply", [ConnectionError("refused"), {"services": [{"binary": "worker", "state": "down"}]}])
+def test_no_result_counts_on_a_broken_cloud(reply):
+    cloud = mock.Mock(extras=["cinder"])
+    cloud.call.side_effect = [{}, {}, {}, {}, reply]
+    with pytest.raises(CloudError, match="the test cloud is broken"), health.required(cloud):
+        raise KeyError("whatever the history has made of that")
 
 
 def test_shrinking_keeps_only_what_the_violation_needs():

@@ -12,6 +12,7 @@ from tests.histories.history import SURROUNDINGS, SWITCH, TOP, outside, own
 
 pytestmark = [pytest.mark.convergence, pytest.mark.without_a_broker]
 PORT = t.resource(rt.PORT, network=outside("network:web4"))
+SLOW_FAILURE = t.resource(rt.FAILURE, ["port"], fail=True)  # by then, Heat has dropped what nothing depends on
 # For each: the resources, the steps, and the violation's invariant, resource and kind.
 KNOWN = {
     "an EC2 instance whose update has failed is replaced": (
@@ -36,6 +37,29 @@ KNOWN = {
             }
         ],
         (4, "a server called web-web1", "belongs to no resource"),
+    ),
+    "a rule is leaked if the reply to its creation is lost": (
+        {"firewall": t.resource(rt.FIREWALL, rules=[])},
+        [
+            {
+                "edits": [
+                    ["set", [TOP, "rule"], t.resource(rt.RULE, security_group=own("firewall"), **stacks.tcp(25))]
+                ],
+                "fault": {"kind": "lost", "calls": "^neutron POST .*/security-group-rules"},
+                "rollback": True,
+            }
+        ],
+        (2, "firewall", "has the wrong rules"),
+    ),
+    "a rollback cannot bring back a retained resource": (
+        {"spare": {**PORT, "deletion_policy": "Retain"}, "port": PORT},
+        [
+            {
+                "edits": [["drop", [TOP, "spare"]], ["set", [TOP, "failure"], SLOW_FAILURE]],
+                "rollback": True,
+            }
+        ],
+        (2, "spare", "is not in the cloud"),
     ),
     "going back makes a subnet anew although the old one is still there": (
         {
