@@ -72,10 +72,11 @@ class Subject(NamedTuple):
 
     def _add(self, owner: Resource, entries: Iterable[tuple[Any, Any]], keys: set[str]) -> None:
         for item, had in entries:
-            if self._key(item) not in keys:
+            key = self._key(item)
+            if key not in keys:
                 # It is made of properties, which may come from hidden parameters.
-                owner.data_set(self._key(item), jsonutils.dumps([len(keys), item, had]), redact=True)
-                keys.add(self._key(item))
+                owner.data_set(key, jsonutils.dumps([len(keys), item, had]), redact=True)
+                keys.add(key)
 
     def _key(self, item: Any) -> str:
         return self.prefix + hashlib.sha256(jsonutils.dumps(item, sort_keys=True).encode()).hexdigest()[:16]

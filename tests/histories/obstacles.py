@@ -49,11 +49,12 @@ class Obstacle(NamedTuple):
 
 def in_template(wanted):
     """Return the causes for which the cloud refuses a template, whatever came before."""
-    reasons = {path: _refusal_of(resource, resource.properties) for path, resource in wanted.items()}
+    reasons = {path: _refusal_of(resource) for path, resource in wanted.items()}
     return [Obstacle(f"{path} is made to fail", [path], reason) for path, reason in reasons.items() if reason]
 
 
-def _refusal_of(resource, properties):
+def _refusal_of(resource):
+    properties = resource.properties
     if resource.type == rt.FAILURE:
         return "Test Resource failed"
     if properties.get("availability_zone") == NO_SUCH_ZONE:

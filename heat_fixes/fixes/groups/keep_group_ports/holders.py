@@ -56,11 +56,12 @@ def _servers_missing(port: Port) -> list[Row]:
         if port.resource_id in given:
             found.append(row)
     existing = {row.id: row for row in found if row.physical_id}
-    return [row for row in existing.values() if _keeps(removal.Plan(port, row), port) and not _is_superseded(port, row)]
+    plans = [removal.Plan(port, row) for row in existing.values()]
+    return [plan.row for plan in plans if _keeps(plan, port) and not _is_superseded(plan)]
 
 
-def _is_superseded(port: Port, row: Row) -> bool:
-    return bool(row.replaced_by or row.replaces) and removal.is_removed(port, row)
+def _is_superseded(plan: removal.Plan) -> bool:
+    return bool(plan.row.replaced_by or plan.row.replaces) and plan.fate is not Fate.STAYS
 
 
 def _allows_attach(server: Any) -> bool:
