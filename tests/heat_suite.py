@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import testtools
@@ -154,9 +155,12 @@ def main():
     if "LEFT_OUT" in os.environ:
         return run_without(os.environ["LEFT_OUT"])
     command = [sys.executable, "-m", "tests.heat_suite", *sys.argv[1:]]
-    choices = [*WITHOUT, ""]
-    codes = [subprocess.call(command, env={**os.environ, "LEFT_OUT": name}) for name in choices]
-    return any(codes)
+
+    def exit_code(left_out):
+        return subprocess.call(command, env={**os.environ, "LEFT_OUT": left_out})
+
+    with ThreadPoolExecutor(2) as pool:
+        return any(list(pool.map(exit_code, ["", *WITHOUT])))
 
 
 def run_without(left_out):

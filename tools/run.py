@@ -6,6 +6,7 @@
     python3 tools/run.py test [TOX ARGUMENTS]
     python3 tools/run.py benchmark [ARGUMENTS]
     python3 tools/run.py cloud [ARGUMENTS]
+    python3 tools/run.py release [--help]
 
 tox and uv go into .cache in the checkout, and the next run reuses them.
 """
@@ -15,6 +16,8 @@ import subprocess
 import sys
 import venv
 from pathlib import Path
+
+import release
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 TOOLS = REPOSITORY / ".cache/tools"
@@ -32,11 +35,13 @@ def install_tools():
 
 
 def main(command=None, *arguments):
-    if command not in ("demo", "test", "benchmark", "cloud") or sys.version_info < (3, 11):
+    if command not in ("demo", "test", "benchmark", "cloud", "release") or sys.version_info < (3, 11):
         sys.exit(__doc__)
     install_tools()
     os.chdir(REPOSITORY)
     os.environ["PATH"] = f"{TOOLS / 'bin'}{os.pathsep}{os.environ['PATH']}"
+    if command == "release":
+        sys.exit(release.main(arguments))
     if command != "test":
         print("Preparing Heat and this package (installed on the first run only)", file=sys.stderr)
         arguments = ("-q", "-e", command, "--", *arguments)

@@ -115,6 +115,9 @@ class Sandbox:
     def nova(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
         return call(self.connection.compute, method, path, body, **query)
 
+    def glance(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
+        return call(self.connection.image, method, path, body, **query)
+
     def cinder(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
         return call(self.connection.block_storage, method, path, body, **query)
 

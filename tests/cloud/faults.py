@@ -4,6 +4,7 @@
 import contextlib
 import json
 import secrets
+import time
 
 
 class Fault:
@@ -11,6 +12,7 @@ class Fault:
 
     def __init__(self, path, nth):
         self.path, self.nth = path, nth
+        self._noticed = None
 
     @property
     def calls(self):
@@ -20,6 +22,13 @@ class Fault:
     @property
     def first_hit(self):
         return next(iter(self.calls[self.nth - 1 :]), None)
+
+    @property
+    def age(self):
+        """The seconds since this was first asked after a hit."""
+        if self._noticed is None and self.first_hit:
+            self._noticed = time.monotonic()
+        return time.monotonic() - self._noticed if self._noticed else 0
 
     @property
     def is_holding(self):

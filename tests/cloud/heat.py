@@ -69,9 +69,16 @@ class Heat:
         return [line for line in self.log().splitlines() if " ERROR heat_fixes [" in line]
 
     def database_url(self):
+        return self._settings()["database"]["connection"]
+
+    @property
+    def is_legacy(self):
+        return not self._settings().getboolean("DEFAULT", "convergence_engine", fallback=True)
+
+    def _settings(self):
         config = configparser.RawConfigParser()
         config.read(self.config)
-        return config["database"]["connection"]
+        return config
 
 
 def plugin_dir(prefix=sys.prefix):

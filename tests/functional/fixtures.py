@@ -12,6 +12,7 @@ from tests.cloud.cloud import Cloud
 from tests.cloud.heat import Heat, running_heat
 from tests.cloud.services import EXTRAS
 from tests.functional import symptoms
+from tests.histories import engines, project
 
 probe_sandbox.TIMEOUT_MINUTES = 5
 # How a fault of a release shows in a test. Any other error is the test's own, or the cloud's.
@@ -105,7 +106,7 @@ def heat(request, cloud, stock_heat):
 
 @pytest.fixture(scope="session")
 def legacy(heat):
-    return "convergence_engine = False" in heat.config.read_text()
+    return heat.is_legacy
 
 
 @contextlib.contextmanager
@@ -154,6 +155,14 @@ def own_heat(cloud, user):
 
         yield start
     assert not [line for heat in started for line in heat.swallowed_errors()]
+
+
+@pytest.fixture(scope="session")
+def pair(cloud):
+    """Two Heats for histories, which need an engine that no other test uses meanwhile."""
+    project.prepare(cloud)
+    with engines.Pair(cloud) as pair:
+        yield pair
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,6 @@ import pytest
 import sqlalchemy
 
 from heat_fixes.probes import ProbeFailed, Stack, templates as t
-from heat_fixes.probes.sandbox import call
 from tests import commands
 from tests.cloud.cloud import FLAVOR, IMAGE
 
@@ -85,14 +84,6 @@ def mark_unhealthy(stack, path):
     stack.sandbox.heat("PATCH", f"{holder.path}/resources/{name}", {"mark_unhealthy": True})
 
 
-def nova(sandbox, method, path, body=None):
-    return call(sandbox.connection.compute, method, path, body)
-
-
-def octavia(sandbox, method, path, body=None):
-    return sandbox.octavia(method, path, body)
-
-
 def show_volume(sandbox, volume_id):
     return sandbox.cinder("GET", f"/volumes/{volume_id}")["volume"]
 
@@ -132,17 +123,17 @@ def fail_delete(stack):
 
 
 def server_action(sandbox, server_id, action, status):
-    nova(sandbox, "POST", f"/servers/{server_id}/action", {action: None})
-    eventually(lambda: nova(sandbox, "GET", f"/servers/{server_id}")["server"]["status"] == status)
+    sandbox.nova("POST", f"/servers/{server_id}/action", {action: None})
+    eventually(lambda: sandbox.nova("GET", f"/servers/{server_id}")["server"]["status"] == status)
 
 
 @contextlib.contextmanager
 def locked(sandbox, server_id):
-    nova(sandbox, "POST", f"/servers/{server_id}/action", {"lock": None})
+    sandbox.nova("POST", f"/servers/{server_id}/action", {"lock": None})
     try:
         yield
     finally:
-        nova(sandbox, "POST", f"/servers/{server_id}/action", {"unlock": None})
+        sandbox.nova("POST", f"/servers/{server_id}/action", {"unlock": None})
 
 
 def consenting(snippet, mark=True):
@@ -155,7 +146,7 @@ def restricting(name, **settings):
 
 
 def exists(sandbox, server_id):
-    return server_id in [each["id"] for each in nova(sandbox, "GET", "/servers")["servers"]]
+    return server_id in [each["id"] for each in sandbox.nova("GET", "/servers")["servers"]]
 
 
 def events(stack):
@@ -221,7 +212,7 @@ def show_port(sandbox, port_id):
 def attached_ports(sandbox, server_id):
     """Return the ports that Nova and Neutron agree the server has."""
     in_neutron = {port["id"] for port in sandbox.neutron("GET", "/ports", device_id=server_id)["ports"]}
-    interfaces = nova(sandbox, "GET", f"/servers/{server_id}/os-interface")["interfaceAttachments"]
+    interfaces = sandbox.nova("GET", f"/servers/{server_id}/os-interface")["interfaceAttachments"]
     return {each["port_id"] for each in interfaces if each["fixed_ips"]} & in_neutron
 
 

@@ -111,7 +111,8 @@ class Run:
             return small if checker.check(pair, small).violations else whole
 
     def _command(self, each):
-        environment = "legacy_histories" if engines.is_legacy(Cloud(os.environ["EMBEDDED_CLOUD"])) else "histories"
+        with self.pairs.one() as pair:
+            environment = "legacy_histories" if pair.is_legacy else "histories"
         words = ["python3", "tools/run.py", "test", "-e", environment, "--"]
         words += ["--commit", self.args.commit] if self.args.commit else []
         words += ["--plant", str(self.args.plant)] if self.args.plant else []

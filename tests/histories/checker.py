@@ -30,7 +30,7 @@ def play(pair, history, on_stock=False):
     def outcomes():
         heat = pair.stock() if on_stock else pair.package()
         creator = pair.stock() if history["starts_on_stock"] else heat
-        yield from Player(history, heat, creator, pair.is_legacy).play()
+        yield from Player(history, heat, creator).play()
 
     return contextlib.closing(outcomes())
 

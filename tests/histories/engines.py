@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 """Run the Heats that histories are played on. Each job has its own, since a history may kill its engine."""
 
-import configparser
 import contextlib
 import queue
 import re
@@ -16,19 +15,13 @@ from tests.cloud.processes import SITE, CloudError
 PLANTED = "heat_fixes_planted"  # the module's name, which starts like that of the fixes' logger
 
 
-def is_legacy(cloud):
-    config = configparser.RawConfigParser()
-    config.read(Heat(cloud, "heat").config)
-    return not config.getboolean("DEFAULT", "convergence_engine", fallback=True)
-
-
 class Pair(contextlib.ExitStack):
     """A Heat with the package and a stock one, on one database. Each starts when it is first asked for."""
 
     def __init__(self, cloud, commit=None, plant=None, without=None):
         super().__init__()
         self.cloud, self.commit, self.plant, self.without = cloud, commit, plant, without
-        self.is_legacy = is_legacy(cloud)
+        self.is_legacy = Heat(cloud, "heat").is_legacy
         self.database = "h" + uuid.uuid4().hex[:8]
         self.running = {}
 

@@ -126,6 +126,9 @@ class _Expansion:
                 return Ref(node["outside"], node["by"])
             if "own" in node:
                 return ref(node["own"], name_given(node, resources) or "id")
+            if node.get("get_attr", ())[1:2] == ["refs"]:
+                group, _, member = node["get_attr"]
+                return Ref(f"{prefix}{group}/{member}", "id")
             if "get_attr" in node:
                 return ref(node["get_attr"][0], "attribute")
             if "get_param" in node:

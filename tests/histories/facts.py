@@ -24,7 +24,8 @@ class Subnet(NamedTuple):
 
 def describe_rule(rule):
     ports = f"{rule.get('port_range_min') or 'any'}-{rule.get('port_range_max') or 'any'}"
-    words = [rule.get("direction", "ingress"), rule.get("ethertype", "IPv4"), rule.get("protocol") or "any", ports]
+    protocol = (rule.get("protocol") or "any").lower()
+    words = [rule.get("direction", "ingress"), rule.get("ethertype", "IPv4"), protocol, ports]
     return " ".join([*words, "from", rule.get("remote_ip_prefix") or "anywhere"])
 
 
@@ -91,6 +92,10 @@ class _Writer:
     def route(self, path, resource, properties):
         self.add(resource.path("router_id"), "routes", f"{properties['destination']} via {properties['nexthop']}")
 
+    def route_set(self, path, resource, properties):
+        for route in properties["routes"]:
+            self.add(resource.path("router"), "routes", f"{route['destination']} via {route['nexthop']}")
+
     def firewall(self, path, resource, properties):
         self.add(path, "rules", *map(describe_rule, [*EGRESS, *properties["rules"]]))
 
@@ -109,6 +114,7 @@ class _Writer:
         self.add(path, "security groups", *resource.paths("security_groups") or ["default"])
         self.add(path, PINNED, *self._pins_of(resource))
         self.add(path, "state", "up")
+        self.add(path, "tags", *properties.get("tags", ()))
         self.add(path, "device")
 
     def _on(self, network, is_slaac=False):
@@ -183,6 +189,7 @@ class _Writer:
 
     def trunk(self, path, resource, properties):
         self.add(path, "port", resource.path("port"))
+        self.add(path, "description", properties.get("description", ""))
         self.add(path, "subports")
         for entry in properties["sub_ports"]:
             port = entry["port"].path
@@ -204,13 +211,13 @@ class _Writer:
         self.add(path, "protocol port", properties["protocol_port"])
 
     def pool(self, path, resource, properties):
-        self.add(path, "listener", resource.path("listener"))
+        self.add(path, "listener", *resource.paths("listener"))
         self.add(path, "algorithm", properties["lb_algorithm"])
         self.add(path, "persistence", properties.get("session_persistence", {}).get("type"))
 
     def pool_member(self, path, resource, properties):
         self.add(path, "pool", resource.path("pool"))
-        self.add(path, "address of", resource.path("address"))
+        self.add(path, "address of", *resource.paths("address"))
         self.add(path, "protocol port", properties["protocol_port"])
         self.add(path, "monitor port", properties.get("monitor_port"))
         self.add(path, "weight", properties["weight"])
@@ -221,6 +228,7 @@ WRITERS = {
     rt.ROUTER: _Writer.router,
     rt.INTERFACE: _Writer.interface,
     rt.ROUTE: _Writer.route,
+    rt.ROUTE_SET: _Writer.route_set,
     rt.FIREWALL: _Writer.firewall,
     rt.RULE: _Writer.rule,
     rt.PORT: _Writer.port,

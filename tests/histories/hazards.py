@@ -162,8 +162,43 @@ def enable_a_trunk_and_add_a_subport(chance, files):
     ]
 
 
-def nothing(chance, files):
-    return []
+def describe_a_trunk_in_an_outage(chance, files):
+    fault = {"kind": chance.choice(["503", "lost"]), "calls": "^neutron PUT .*/trunks"}
+    return [{"edits": setting(find(files, rt.TRUNK), description="uplink"), "fault": fault}, BACK]
+
+
+def roll_back_from_a_capacity_of_zero(chance, files):
+    """The ending has left the group empty."""
+    group = find(files, rt.SCALING_GROUP)
+    if group is None or "up" not in files[TOP]:
+        return []
+    return [
+        {"edits": [], "signal": "up"},
+        {"edits": [*setting(group, desired_capacity=1), _failure(files)], "rollback": True},
+    ]
+
+
+def _replace_a_server_without_room(kind):
+    def steps(chance, files):
+        server = find(files, rt.SERVER)
+        edits = server and setting(server, user_data="data-g", image=outside("image:web"))
+        return [{"edits": edits, "quota": kind}, BACK] if edits else []
+
+    return steps
+
+
+def exchange_a_rule_without_room(chance, files):
+    firewall = find(files, rt.FIREWALL)
+    before, after = (setting(firewall, rules=[stacks.tcp(22), stacks.tcp(port, protocol="TCP")]) for port in (81, 82))
+    return [{"edits": before}, {"edits": after, "quota": "rule"}]
+
+
+def abandon_and_adopt(chance, files):
+    if any(node["type"] in rt.SCALING for _, node in references(files, "type")):
+        return []  # Heat gives such a group's members new names, and then finds no data for them
+    server = find(files, rt.SERVER)
+    edits = setting(server, user_data="data-h", image=outside("image:web")) if server else []
+    return [{"edits": [], "adopt": True}, {"edits": edits}]
 
 
 HAZARDS = {
@@ -182,8 +217,16 @@ HAZARDS = {
         use_the_mark_once,
     ],
     "balancer": [fail_a_pool_member_after_the_reply, replace_a_listener_whose_pool_may_not_follow],
-    "pins": [rename_a_pinned_port_below_a_mark],
+    "pins": [
+        rename_a_pinned_port_below_a_mark,
+        _replace_a_server_without_room("port"),
+        rename_a_pinned_port_below_a_mark,
+        abandon_and_adopt,
+        _replace_a_server_without_room("server"),
+    ],
+    "groups": [_replace_a_server_without_room("server"), abandon_and_adopt],
+    "scaling": [roll_back_from_a_capacity_of_zero],
     "foreign": [roll_back_the_dropping_of_what_is_retained],
-    "rules": [nothing, nothing, refuse_one_of_many_rules],  # Neutron takes long over so many
-    "trunk": [enable_a_trunk_and_add_a_subport],
+    "rules": [exchange_a_rule_without_room, abandon_and_adopt, refuse_one_of_many_rules],
+    "trunk": [enable_a_trunk_and_add_a_subport, describe_a_trunk_in_an_outage],
 }

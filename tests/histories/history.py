@@ -8,7 +8,8 @@ A snippet is HOT, with two more functions, so that one history runs in any proje
 
 A step may have "back", "purge", "meddle", "check", "mark" and "edits", which happen in that order. "back" undoes the
 last step that had edits, "purge" deletes the events, and "check" has the calls that fail during a `stack check`.
-The step then sends its "signal", or else an update, with "converge", "rollback" and a "fault".
+The step then sends its "signal", or with "adopt" abandons and adopts the stack. Otherwise it sends an update, with
+"converge", "rollback", a "fault", and the kind of object whose "quota" is full meanwhile.
 
 With "starts_on_stock", stock Heat creates the stack. With "recovers", a stack that has failed in the end is sent its
 last good template before the delete.
@@ -33,6 +34,11 @@ PARAMETERS = {
 SWITCH = "switch"
 LABEL = {"list_join": ["-", [{"get_file": "motd"}, {"get_param": "default"}]]}
 OUTPUTS = {MEMBER: {"label": {"value": LABEL}}, OUTER: {"label": {"value": {"get_attr": ["group", "current_size"]}}}}
+
+
+def with_surroundings(files):
+    """Complete some templates to the files of a history."""
+    return {**files, SURROUNDINGS: {"motd": "", "default": "", SWITCH: True}}
 
 
 def own(resource, by="resource"):

@@ -24,6 +24,8 @@ INVARIANTS = {
 STACK = "the stack"
 # The reasons of a resource that was stopped because another had failed.
 STOPPED = re.compile("aborted|cancelled|Another resource has failed")
+# What a server and a pool need in order to work.
+CONNECTIONS = {"ports": "is left without a port", "listener": "is left without a listener"}
 RANDOM_NAME = re.compile(r"(?<=/)[a-z0-9]{12}(?=/|$)")
 
 
@@ -300,6 +302,10 @@ def _is_knowable(step, path):
     changing = {each for each in changes.paths if changes.touches(each)}
     changing |= {row.path for row in step.before.rows if row.status == "FAILED"}  # these are repaired or replaced
     for version in changes.versions:
+        dropped = version.keys() - changes.versions[-1].keys()
+        loses_its_holder = any(version[each].type in rt.SERVERS and path in version[each].paths() for each in dropped)
+        if loses_its_holder and version[path].properties.get("replacement_policy") == "REPLACE_ALWAYS":
+            return False  # it is kept if its holder has gone by the time that Heat gets to it
         for level in [each for each in version if each == path or is_below(path, each)]:
             sources = [level] if version[level].type in rt.SCALING else []
             sources += version[level].paths()
@@ -314,7 +320,8 @@ def failure_destroys_nothing(step):
     consented = collections.defaultdict(set)
     for path in sorted(_replaced_in_place(step)):
         loss = _loss_at(step, path)
-        if loss and not step.changes.may_delete_first(path):
+        listeners = step.changes.versions[-1][path].paths("listener")  # their consent counts for their pool
+        if loss and not any(map(step.changes.may_delete_first, [path, *listeners])):
             yield Violation(8, path, loss)
         elif loss:
             for group in _groups_above(step, path):
@@ -349,9 +356,11 @@ def _loss_at(step, path):
         return "is destroyed, and has no successor that works"
     if step.changes.properties(path) & {"networks", "NetworkInterfaces"}:
         return None
-    had_ports = any(step.before.describe(key).get("ports") for key in had)
-    has_ports = any(step.after.describe(key).get("ports") for key in has)
-    return "is left without a port" if had_ports and not has_ports else None
+    for aspect, lack in CONNECTIONS.items():
+        was_connected = any(step.before.describe(key).get(aspect) for key in had)
+        if was_connected and not any(step.after.describe(key).get(aspect) for key in has):
+            return lack
+    return None
 
 
 def _working_at(snapshot, path):

@@ -5,15 +5,17 @@ import base64
 import collections
 import re
 
+from heat_fixes.probes import Sandbox
 from tests.histories import facts, stacks
 
 NEUTRON = ("network", "subnet", "port", "trunk", "router", "floatingip", "security_group")
 COLLECTIONS = {
-    "keypair": ("nova", "/v2.1/os-keypairs"),
-    **{kind: ("neutron", f"/v2.0/{kind.replace('_', '-')}s") for kind in NEUTRON},
-    **{kind: ("octavia", f"/v2/lbaas/{kind}s") for kind in ("loadbalancer", "listener", "pool")},
+    "keypair": (Sandbox.nova, "/os-keypairs"),
+    **{kind: (Sandbox.neutron, f"/{kind.replace('_', '-')}s") for kind in NEUTRON},
+    **{kind: (Sandbox.octavia, f"/{kind}s") for kind in ("loadbalancer", "listener", "pool")},
 }
-PINS = {"10.1.0.50", "10.9.0.50", "fd00:1::ab", stacks.MAC_ADDRESS}  # Neutron's own choice can be one of them too
+# Neutron's own choice can be one of these too.
+PINS = {"10.1.0.50", "10.9.0.50", "fd00:1::ab", stacks.MAC_ADDRESS, *stacks.HIGH_ADDRESSES.values()}
 Object = collections.namedtuple("Object", "kind fields")
 
 
@@ -24,9 +26,9 @@ def take(project):
     def add(kind, listed):
         found.update({each.get("id") or each["name"]: Object(kind, each) for each in listed})
 
-    for kind, (service, path) in COLLECTIONS.items():
+    for kind, (ask, path) in COLLECTIONS.items():
         if kind in ("port", "security_group") or path.rpartition("/")[2] in posted_to:  # services make those two too
-            listed = project.call("GET", service, path, **{"project_id": project.id} if service == "neutron" else {})
+            listed = ask(project.sandbox, "GET", path, **{"project_id": project.id} if kind in NEUTRON else {})
             add(kind, [each.get("keypair", each) for each in listed[f"{kind}s"]])
     if "servers" in posted_to:
         # Only an admin is shown user data. A busy Nova lists a deleted server for some seconds more.
@@ -34,12 +36,12 @@ def take(project):
         servers = project.cloud.call("GET", "nova", path, headers={"X-OpenStack-Nova-API-Version": "2.3"})["servers"]
         add("server", [each for each in servers if each["status"] != "DELETED"])
     if "volumes" in posted_to:
-        add("volume", project.call("GET", "cinder", "/v3/volumes/detail")["volumes"])
+        add("volume", project.sandbox.cinder("GET", "/volumes/detail")["volumes"])
     for key, (kind, fields) in list(found.items()):
         if kind == "security_group":
             add("rule", fields["security_group_rules"])
         elif kind == "pool":
-            members = project.call("GET", "octavia", f"/v2/lbaas/pools/{key}/members")["members"]
+            members = project.sandbox.octavia("GET", f"/pools/{key}/members")["members"]
             add("member", [{**each, "pool_id": key} for each in members])
     return found
 
@@ -130,6 +132,7 @@ class Description:
             "SLAAC subnets": self._subnets(port, is_slaac=True),
             "security groups": self._named(*port["security_groups"]),
             facts.PINNED: addresses_of(self.objects, port["id"]) & PINS,
+            "tags": port["tags"],
             "state": ["up" if port["admin_state_up"] else "down"],
             "device": [] if is_a_subport else self._named(port["device_id"]),
         }
@@ -159,7 +162,7 @@ class Description:
 
     def _trunk(self, trunk):
         subports = [f"{self._name(each['port_id'])} as VLAN {each['segmentation_id']}" for each in trunk["sub_ports"]]
-        return {"port": self._named(trunk["port_id"]), "subports": subports}
+        return {"port": self._named(trunk["port_id"]), "subports": subports, "description": [trunk["description"]]}
 
     def _volume(self, volume):
         return {

@@ -23,46 +23,46 @@ def meddle(project, verb, kind, physical_id):
     """What the cloud refuses is left undone, as it would be for a user."""
     with contextlib.suppress(CloudRefused):
         if kind == "image":
-            project.glance("DELETE", f"/images/{physical_id}")
+            project.sandbox.glance("DELETE", f"/images/{physical_id}")
         elif kind == "server":
             _with_server(project, verb, f"/servers/{physical_id}")
         elif verb == "rename":
-            project.neutron("PUT", f"/{kind.replace('_', '-')}s/{physical_id}", {kind: {"name": "meddled"}})
+            project.sandbox.neutron("PUT", f"/{kind.replace('_', '-')}s/{physical_id}", {kind: {"name": "meddled"}})
         elif verb == "delete":
-            project.neutron("DELETE", f"/{kind}s/{physical_id}")
+            project.sandbox.neutron("DELETE", f"/{kind}s/{physical_id}")
         elif verb == "strip":
-            project.neutron("PUT", f"/ports/{physical_id}", {"port": {"fixed_ips": []}})
+            project.sandbox.neutron("PUT", f"/ports/{physical_id}", {"port": {"fixed_ips": []}})
         elif verb == "regroup":
             groups = [project.things[INTRUDER]]
-            project.neutron("PUT", f"/ports/{physical_id}", {"port": {"security_groups": groups}})
+            project.sandbox.neutron("PUT", f"/ports/{physical_id}", {"port": {"security_groups": groups}})
         else:
             _detach(project, physical_id)
 
 
 def _detach(project, port_id):
     def device():
-        return project.neutron("GET", f"/ports/{port_id}")["port"]["device_id"]
+        return project.sandbox.neutron("GET", f"/ports/{port_id}")["port"]["device_id"]
 
     if device():
-        project.nova("DELETE", f"/servers/{device()}/os-interface/{port_id}")
+        project.sandbox.nova("DELETE", f"/servers/{device()}/os-interface/{port_id}")
         eventually(lambda: not device())
 
 
 def _with_server(project, verb, path):
     def status():
-        return project.nova("GET", path)["server"]["status"]
+        return project.sandbox.nova("GET", path)["server"]["status"]
 
     if verb == "rename":
-        project.nova("PUT", path, {"server": {"name": "meddled"}})
+        project.sandbox.nova("PUT", path, {"server": {"name": "meddled"}})
     elif verb == "delete":
-        project.nova("DELETE", path)
+        project.sandbox.nova("DELETE", path)
         eventually(lambda: not status())  # ends with Nova's 404
     elif verb == "break":
         status()
         project.cloud.call("POST", "nova", f"/v2.1{path}/action", json={"os-resetState": {"state": "error"}})
     elif verb in ("lock", "unlock"):
-        project.nova("POST", path + "/action", {verb: None})
+        project.sandbox.nova("POST", path + "/action", {verb: None})
     else:
         action, outcome = STATES[verb]
-        project.nova("POST", path + "/action", {action: None})
+        project.sandbox.nova("POST", path + "/action", {action: None})
         eventually(lambda: status() == outcome)

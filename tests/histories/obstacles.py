@@ -32,6 +32,8 @@ SPOILT = (
     "NotFound|not be found|not found|Unable to find|No images matching|requires a FixedIP|no fixed IPv4|ResourceInError"
     "|vm_state|is locked|is in (ERROR|SUSPENDED)|Failed to (attach|detach) interface|cannot be found|still in use"
 )
+NEED_ROOM = {"server": rt.SERVERS, "port": (rt.PORT, *rt.SERVERS), "rule": (rt.RULE,)}
+OVER_QUOTA = "Quota exceeded|Maximum number of ports exceeded"
 
 
 class Obstacle(NamedTuple):
@@ -66,6 +68,13 @@ def _refusal_of(resource):
     if properties.get("monitor_port") == FAILING_MONITOR_PORT:
         return "Went to status ERROR"
     return "did not extend" if properties.get("size") == BEYOND_THE_POOL else None
+
+
+def of_a_full_quota(changes, kind):
+    """Only a new resource needs room. A security group that exchanges one rule for another does not."""
+    newest = changes.versions[-1]
+    paths = [path for path in changes.replaced & newest.keys() if newest[path].type in NEED_ROOM.get(kind, ())]
+    return [Obstacle(f"the quota of {kind}s is full", paths, OVER_QUOTA)] if paths else []
 
 
 def on_the_way(changes, marked=(), existing=None, convergence=True):

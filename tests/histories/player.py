@@ -3,7 +3,9 @@
 
 import collections
 import dataclasses
+import json
 
+from heat_fixes.probes import Sandbox
 from tests.cloud import faults
 from tests.histories import (
     history as histories,
@@ -11,6 +13,7 @@ from tests.histories import (
     inventory,
     meddling,
     obstacles,
+    quotas,
     resource_types as rt,
     waiting,
 )
@@ -32,13 +35,16 @@ Meddling = collections.namedtuple("Meddling", "path id verb spoilt")  # spoilt: 
 class Player:
     """`creator` is the Heat that creates the stack, and `heat` the one that does the rest."""
 
-    def __init__(self, history, heat, creator, is_legacy=False):
-        self.history, self.heat, self.creator, self.is_legacy = history, heat, creator, is_legacy
+    def __init__(self, history, heat, creator, with_dry_runs=True):
+        self.history, self.heat, self.is_legacy, self.with_dry_runs = history, heat, heat.is_legacy, with_dry_runs
         self.project = Project(heat)
         self.records = Records(heat, self.project.id)
-        self.sender = Sender(heat, self.project, self.records)
+        self.sender = self.first_sender = Sender(heat, self.project.sandbox, self.project, self.records)
+        if creator is not heat:
+            self.first_sender = Sender(creator, Sandbox(creator.connect(self.project.name)), self.project, self.records)
         self.good = None  # the files that last completed
         self.sent = []  # those that were sent since
+        self.sizes_at_zero = {}  # of each scaling group to which the good files give a capacity of 0
         self.types = collections.defaultdict(set)
         self.marked, self.killed, self.retained, self.retired = set(), set(), set(), set()
         self.meddlings, self.failed_checks = [], set()
@@ -49,13 +55,14 @@ class Player:
         """Yield the outcome of each request. A hang ends the history."""
         for outcome in self._requests():
             if self.is_stuck:
-                self.sender.heat.kill_and_restart()  # or its workers would go on for an hour
+                sender = self.sender if self.number else self.first_sender
+                sender.heat.kill_and_restart()  # or its workers would go on for an hour
             yield outcome
             if self.is_stuck:
                 return
 
     def _requests(self):
-        yield self._create()
+        yield self.create()
         if self.records.top_stack() is None:
             return
         for step, files in histories.files_of_each_step(self.history):
@@ -68,14 +75,23 @@ class Player:
                 self._check(step["check"])
             if "mark" in step:
                 self._mark(step["mark"])
-            yield from self._signal(step["signal"]) if "signal" in step else self._update(files, step)
+            if "signal" in step:
+                yield from self._signal(step["signal"])
+            elif step.get("adopt") and not self.sent:
+                yield self._abandon_and_adopt()
+            else:
+                yield from self.update(files, step)
             if self.unplanned_failures > 1:  # more steps would only fail in the same way
                 break
         self.number = len(self.history["steps"]) + 1
         if self.history["recovers"] and self.sent and self.good:
-            yield from self._update(self.good, {})
+            yield from self.update(self.good, {})
         self.number += 1
-        yield self._delete()
+        yield self.delete()
+
+    @property
+    def path(self):
+        return f"/stacks/history/{self.records.top_stack().id}"
 
     def _snapshot(self):
         stacks, rows = self.records.tree()
@@ -86,31 +102,26 @@ class Player:
     def _body(self, files):
         return {**histories.request(files, self.project.find), "timeout_mins": TIMEOUT_MINUTES}
 
-    def _create(self):
+    def create(self):
         labels = {node["outside"] for _, node in histories.references(self.history, "outside")}
         regroups = any(step.get("meddle", [""])[0] == "regroup" for step in self.history["steps"])
         self.project.make(labels | {meddling.INTRUDER} if regroups else labels)
         self.hand_made = self.now = self._snapshot()
         files = self.history["files"]
         self.sent.append(files)
-        self.sender.heat = self.creator
-        result = self.sender.send("POST", "/stacks", {"stack_name": "history", **self._body(files)})
-        if result.status != "STUCK":
-            self.sender.heat = self.heat
-        top = self.records.top_stack()
-        self.path = top and f"/stacks/history/{top.id}"
+        result = self.first_sender.send("POST", "/stacks", {"stack_name": "history", **self._body(files)})
         return self._judge(result, files if result.status == "CREATE_COMPLETE" else None, self._obstacles(files))
 
-    def _update(self, files, step):
+    def update(self, files, step):
         """The first try after a failure may fail too, and is then followed by a second."""
         outcome = self._try(files, step, is_the_first_try=bool(self.sent or self.retired))
         yield outcome
         if outcome.planned == FIRST_TRY:
-            yield self._try(files, {"converge": step.get("converge")})
+            yield self._try(files, {key: step.get(key) for key in ("converge", "quota")})
 
     def _try(self, files, step, is_the_first_try=False):
         body = {**self._body(files), "converge": bool(step.get("converge"))}
-        predicted, writes = self.sender.dry_run(self.path, body)
+        predicted, writes = self.sender.dry_run(self.path, body) if self.with_dry_runs else ({}, [])
         rolls_back = step.get("rollback") and not self.sent  # after a failure, the two engines go back differently
         self.sent.append(files)
         planned = self._obstacles(files)
@@ -118,7 +129,9 @@ class Player:
             planned += self._obstacles_to_going_back()
         if is_the_first_try:
             planned.append(Obstacle(FIRST_TRY, (), ""))
-        result = self.sender.send("PUT", self.path, {**body, "disable_rollback": not rolls_back}, step.get("fault"))
+        planned += obstacles.of_a_full_quota(self._changes(self.now), step.get("quota"))
+        with quotas.full(self.project, step.get("quota"), self.now.objects):
+            result = self.sender.send("PUT", self.path, {**body, "disable_rollback": not rolls_back}, step.get("fault"))
         if isinstance(predicted, Exception):
             refusal, predicted = str(predicted), {}
             # The update finds a change to an immutable property only when it gets to that resource.
@@ -159,7 +172,18 @@ class Player:
         self.sent = self.sent or [self.good]
         yield self._judge(result, completed, planned, signalled=sizes)
 
-    def _delete(self):
+    def _abandon_and_adopt(self):
+        """The two are judged as one step, which changes nothing in the cloud."""
+        data = self.project.sandbox.heat("GET", self.path + "/export")
+        result = self.sender.send("DELETE", self.path + "/abandon")
+        if result.status == "DELETE_COMPLETE":
+            body = {"stack_name": "history", "adopt_stack_data": json.dumps(data), **self._body(self.good)}
+            result = self.sender.send("POST", "/stacks", body)
+        self.sent = [self.good]
+        planned = obstacles.by_hand(self._changes(self.now), self._spoilt(), self.retired, grows=True)
+        return self._judge(result, self.good if result.status == "ADOPT_COMPLETE" else None, planned)
+
+    def delete(self):
         result = self.sender.send("DELETE", self.path)
         if result.faults and result.status == "DELETE_FAILED":
             result = self.sender.send("DELETE", self.path)
@@ -223,6 +247,8 @@ class Player:
         self.now, self.is_stuck = after, result.status == "STUCK"
         if completed:
             self.good, self.sent = completed, []
+            capacities = _capacities(self._expand(completed, after))
+            self.sizes_at_zero = {group: len(after.members(group)) for group in capacities if not capacities[group]}
             self.meddlings = [each for each in self.meddlings if _lasts(each, after)]
         reason = result.failures[0][1] if result.failures else ""
         has_failed = result.status.startswith("ROLLBACK") or not completed
@@ -244,9 +270,9 @@ class Player:
             kept = {path for version in changes.versions for path, each in version.items() if each.is_retained}
             self.retained |= {key for path in kept for key in snapshot.ids_at(path)}
         wanted = completed and self._expand(completed, after)
-        asked = [_sizes(version) for version in changes.versions[-1 if signalled else 1 :]] or [{}]
+        asked = [self._sizes(version) for version in changes.versions[-1 if signalled else 1 :]] or [{}]
         if result.status.startswith("ROLLBACK"):
-            asked.append(_sizes(changes.versions[0]))
+            asked.append(self._sizes(changes.versions[0]))
         smallest = {group: min(each.get(group, 0) for each in asked) for sizes in asked for group in sizes}
         return invariants.Step(
             result.status,
@@ -254,7 +280,7 @@ class Player:
             after,
             changes,
             wanted,
-            sizes={**_sizes(wanted or {}), **signalled},
+            sizes={**self._sizes(wanted or {}), **signalled},
             smallest_sizes={**smallest, **({} if self.sent != [self.good] else signalled)},
             hand_made=self.hand_made,
             retained=self.retained,
@@ -264,6 +290,10 @@ class Player:
             failures=result.failures,
             errors=result.errors,
         )
+
+    def _sizes(self, wanted):
+        """A capacity that was 0 all along asks for nothing, so the group keeps what signals have added."""
+        return {group: size or self.sizes_at_zero.get(group, 0) for group, size in _capacities(wanted).items()}
 
     def _first(self, name):
         rows = [row for row in self.now.rows if not row.is_replaced and row.physical_id]
@@ -281,9 +311,9 @@ class Player:
         """Heat answers 500 for a resource that the template has dropped, and that a failure has left."""
         row = self._first(name)
         if row and row.path in self._expand([self.good, *self.sent][-1], self.now):
-            stack = self.sender.call("GET", f"/stacks/{row.stack_id}", resolve_outputs=False)["stack"]
+            stack = self.project.sandbox.heat("GET", f"/stacks/{row.stack_id}", resolve_outputs=False)["stack"]
             path = f"/stacks/{stack['stack_name']}/{row.stack_id}/resources/{row.path.split('/')[-1]}"
-            self.sender.call("PATCH", path, {"mark_unhealthy": True})
+            self.project.sandbox.heat("PATCH", path, {"mark_unhealthy": True})
             self.marked.add(row.path)
 
     def _meddle(self, verb, name):
@@ -321,7 +351,7 @@ class Player:
         ]
 
 
-def _sizes(wanted):
+def _capacities(wanted):
     return {path: each.properties[rt.SCALING[each.type]] for path, each in wanted.items() if each.type in rt.SCALING}
 
 

@@ -8,7 +8,6 @@ import tenacity
 from keystoneauth1.exceptions import Unauthorized
 
 from heat_fixes.probes import Sandbox
-from heat_fixes.probes.sandbox import call
 from tests.functional.support import eventually
 from tests.histories import outside
 from tests.histories.records import NewLines
@@ -39,13 +38,13 @@ def _new_member(heat):
     project_id = heat.cloud.add_member(name)
     sandbox = Sandbox(heat.connect(name))
     sandbox.connection.session.get_token()
-    return project_id, sandbox
+    return name, project_id, sandbox
 
 
 class Project:
     def __init__(self, heat):
         self.cloud = heat.cloud
-        self.id, self.sandbox = _new_member(heat)
+        self.name, self.id, self.sandbox = _new_member(heat)
         self.things = {}  # the ID of each outside thing, by its label
         self._calls, self._posted_to = NewLines(self.cloud.directory.glob("*.access")), set()
 
@@ -55,38 +54,24 @@ class Project:
         self._posted_to |= {path.rpartition("/")[2] for method, path, *_ in requests if method == "POST"}
         return self._posted_to
 
-    def call(self, method, service, path, body=None, **query):
-        """Call a service as the member."""
-        return call(self.sandbox.connection.session, method, self.cloud.url(service, path), body, **query)
-
-    def neutron(self, method, path, body=None, **query):
-        return self.call(method, "neutron", "/v2.0" + path, body, **query)
-
-    def nova(self, method, path, body=None):
-        return self.call(method, "nova", "/v2.1" + path, body)
-
-    def glance(self, method, path, body=None):
-        return self.call(method, "glance", "/v2" + path, body)
-
     def find(self, label, by):
         """Return an outside thing as a template gives it."""
         return self.things[label] if by == "id" else _name(label)
 
     def make(self, labels):
         """Make the outside things that a history mentions."""
-        flavors = {each["name"]: each["id"] for each in self.nova("GET", "/flavors")["flavors"]}
+        flavors = {each["name"]: each["id"] for each in self.sandbox.nova("GET", "/flavors")["flavors"]}
         self.things.update({label: flavors[_name(label)] for label in outside.FLAVORS})
         if outside.PUBLIC in labels:
-            self.things[outside.PUBLIC] = self.neutron("GET", "/networks", name=_name(outside.PUBLIC))["networks"][0][
-                "id"
-            ]
+            (public,) = self.sandbox.neutron("GET", "/networks", name=_name(outside.PUBLIC))["networks"]
+            self.things[outside.PUBLIC] = public["id"]
         makers = {"firewall": self.make_firewall, "image": self._make_image}
         for label in sorted(labels):
             if label not in self.things:
                 makers.get(label.partition(":")[0], self._make_network)(_name(label))
 
     def _create(self, kind, **fields):
-        return self.neutron("POST", f"/{kind.replace('_', '-')}s", {kind: fields})[kind]["id"]
+        return self.sandbox.neutron("POST", f"/{kind.replace('_', '-')}s", {kind: fields})[kind]["id"]
 
     def make_firewall(self, name):
         self.things[f"firewall:{name}"] = group = self._create("security_group", name=name)
@@ -94,10 +79,10 @@ class Project:
 
     def _make_image(self, name):
         image = {"name": name, "disk_format": "raw", "container_format": "bare"}
-        self.things[f"image:{name}"] = image_id = self.glance("POST", "/images", image)["id"]
+        self.things[f"image:{name}"] = image_id = self.sandbox.glance("POST", "/images", image)["id"]
         headers = {"Content-Type": "application/octet-stream"}
         self.sandbox.connection.image.put(f"/images/{image_id}/file", data=bytes(4096), headers=headers)
-        eventually(lambda: self.glance("GET", f"/images/{image_id}")["status"] == "active")
+        eventually(lambda: self.sandbox.glance("GET", f"/images/{image_id}")["status"] == "active")
 
     def _make_network(self, name):
         """It has a port that no template mentions."""
@@ -114,4 +99,5 @@ class Project:
         if outside.PUBLIC in self.things:
             router = self._create("router", external_gateway_info={"network_id": self.things[outside.PUBLIC]})
             self.things["router:outside"] = router
-            self.neutron("PUT", f"/routers/{router}/add_router_interface", {"subnet_id": self.things[f"subnet:{name}"]})
+            interface = {"subnet_id": self.things[f"subnet:{name}"]}
+            self.sandbox.neutron("PUT", f"/routers/{router}/add_router_interface", interface)

@@ -40,8 +40,9 @@ class Records:
             return connection.execute(sqlalchemy.text(statement), {"project": self.project_id, **values}).fetchall()
 
     def top_stack(self):
+        """Return the newest. An earlier one was abandoned."""
         stacks = self.query("heat", "SELECT * FROM stack WHERE tenant = :project AND owner_id IS NULL")
-        return stacks[0] if stacks else None
+        return max(stacks, key=lambda each: (each.deleted_at is None, each.created_at), default=None)
 
     def tree(self):
         """Return the stacks and the resources at any depth. A stack that no resource leads to has no path."""

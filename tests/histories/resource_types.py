@@ -12,6 +12,7 @@ POOL, POOL_MEMBER = "OS::Octavia::Pool", "OS::Octavia::PoolMember"
 RESOURCE_GROUP, SCALING_GROUP = "OS::Heat::ResourceGroup", "OS::Heat::AutoScalingGroup"
 INSTANCE_GROUP, AWS_GROUP = "OS::Heat::InstanceGroup", "AWS::AutoScaling::AutoScalingGroup"
 CHAIN, LAUNCH = "OS::Heat::ResourceChain", "AWS::AutoScaling::LaunchConfiguration"
+ROUTE_SET = "OS::Neutron::ExtraRouteSet"
 FAILURE = "OS::Heat::TestResource"
 
 SERVERS = (SERVER, INSTANCE)
@@ -47,7 +48,8 @@ IN_PLACE = {
     NET: {"name"},
     SUBNET: {"name", "allocation_pools"},
     PORT: {"name", "security_groups", "fixed_ips", "replacement_policy"},
-    TRUNK: {"sub_ports", "admin_state_up"},
+    TRUNK: {"sub_ports", "admin_state_up", "description"},
+    ROUTE_SET: {"routes"},
     ROUTER: {"name", "external_gateway_info"},
     FLOATING_IP: {"port_id"},
     ASSOCIATION: {"floatingip_id", "port_id"},

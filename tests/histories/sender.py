@@ -3,10 +3,11 @@
 
 import contextlib
 import dataclasses
+import math
 import re
 import time
 
-from heat_fixes.probes.sandbox import CloudRefused, call
+from heat_fixes.probes import CloudRefused
 from tests.cloud import faults
 from tests.histories import waiting
 from tests.histories.invariants import STACK, Violation
@@ -14,7 +15,15 @@ from tests.histories.obstacles import Obstacle
 from tests.histories.records import NewLines
 
 SERVICES = ("neutron", "nova", "glance", "cinder", "octavia")
-FAULTS = {"503": {}, "lost": {"after": True}, "killed": {"after": True, "hold": True}}
+ANY_CALL = f"^({'|'.join(SERVICES)}) "
+FAULTS = {
+    "503": {"times": 1},
+    "lost": {"times": 1, "after": True},
+    "killed": {"times": 1, "after": True, "hold": True},
+    "outage": {"spreads": True},
+}
+# Heat polls Nova for ever while it does not answer, so an outage ends after this long at the latest.
+OUTAGE_SECONDS = 20
 KEYSTONE_REFUSES = re.compile("requires authentication|not authorized to perform the requested action: identity")
 OUTAGE = re.compile("ServiceUnavailable|ClientException|OctaviaClientException|HttpException|503")
 # Heat does not pass on Nova's error at a volume's detach.
@@ -50,13 +59,10 @@ class _Troubles:
 
 
 class Sender:
-    def __init__(self, heat, project, records):
-        self.heat, self.project, self.records = heat, project, records
+    def __init__(self, heat, sandbox, project, records):
+        self.heat, self.sandbox, self.project, self.records = heat, sandbox, project, records
+        self.has_hit = False  # the last fault
         self.services = [name for name in SERVICES if (heat.cloud.directory / f"{name}.access").exists()]
-
-    def call(self, method, path, body=None, **query):
-        url = f"http://127.0.0.1:{self.heat.port}/v1/{self.project.id}{path}"
-        return call(self.project.sandbox.connection.session, method, url, body, **query)
 
     def _new_lines(self, suffix):
         return NewLines([self.heat.cloud.directory / f"{name}.{suffix}" for name in self.services])
@@ -65,12 +71,15 @@ class Sender:
         log, troubles = NewLines(self.heat.logs()), _Troubles(self.project, self._new_lines)
         event, stacks_before = self.records.last_event(), self.records.tree()[0]
         result = Result()
+        longest = OUTAGE_SECONDS if fault and fault["kind"] == "outage" else math.inf
         try:
             with self._failing(fault, result) as rule:
-                self.call(method, path, body)
-                has_ended = waiting.until_idle(self.heat, self.records, self.project, lambda: rule and rule.is_holding)
+                self.sandbox.heat(method, path, body)
+                has_ended = self._wait(unless=lambda: rule and (rule.is_holding or rule.age > longest))
                 if rule and rule.is_holding:
                     self._kill(result)
+            if rule and rule.age > longest:
+                has_ended = self._wait()
         except CloudRefused as refusal:
             result.status, result.failures = "REFUSED", [("", str(refusal))]
         else:
@@ -83,29 +92,32 @@ class Sender:
                 result.errors.append(message)
         return result
 
+    def _wait(self, unless=lambda: False):
+        return waiting.until_idle(self.heat, self.records, self.project, unless)
+
     @contextlib.contextmanager
     def _failing(self, fault, result):
         if not fault:
             yield None
             return
-        options = {"nth": fault.get("nth", 1), "times": 1, "sandbox": self.project.sandbox, **FAULTS[fault["kind"]]}
+        options = {"nth": fault.get("nth", 1), "sandbox": self.project.sandbox, **FAULTS[fault["kind"]]}
         with faults.failing(self.heat.cloud, fault["calls"], **options) as rule:
             try:
                 yield rule
             finally:
+                self.has_hit = bool(rule.first_hit)
                 if rule.first_hit:
                     result.faults.append(Obstacle(rule.first_hit, (), INJECTED))
 
     def _kill(self, result):
         """Let the other workers get to their next call first, so that the engine dies at the same point each time."""
-        each_service = f"^({'|'.join(self.services)}) "
-        with faults.failing(self.heat.cloud, each_service, hold=True, sandbox=self.project.sandbox):
+        with faults.failing(self.heat.cloud, ANY_CALL, hold=True, sandbox=self.sandbox):
             previous = None
             while (present := self.records.everything()) != previous:
                 previous = present
                 time.sleep(3)
             self.heat.kill_and_restart()
-        waiting.until_idle(self.heat, self.records, self.project)
+        self._wait()
         stacks, rows = self.records.tree()
         result.killed = {each.id for each in [*stacks, *rows] if each.status == "IN_PROGRESS"}
         result.status = "KILLED"
@@ -125,10 +137,10 @@ class Sender:
         """Return the paths under each heading of its answer, or else its refusal; and its writes, as violations."""
         calls, before = self._new_lines("access"), self.records.everything()
         try:
-            listing = self.call("PUT", path + "/preview", body, show_nested=True)["resource_changes"]
+            listing = self.sandbox.heat("PUT", path + "/preview", body, show_nested=True)["resource_changes"]
         except CloudRefused as refusal:
             listing = refusal
-        waiting.until_idle(self.heat, self.records, self.project)
+        self._wait()
         after = self.records.everything()
         writes = [f"the table {table}" for table in before if before[table] != after[table]]
         requests = [line.split() for line in calls.read(self.project.id)]

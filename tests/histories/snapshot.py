@@ -23,9 +23,9 @@ class Snapshot:
 
     @functools.cached_property
     def owners(self):
-        """The rows that stand for an object. An attachment and an external resource only borrow an ID."""
+        """The rows that stand for an object. An attachment, a route set and an external resource only borrow an ID."""
         rows = [row for row in self.rows if row.physical_id and row.physical_id not in self.labels.values()]
-        return [row for row in rows if rt.ATTACHMENT not in self.types.get(row.path, ())]
+        return [row for row in rows if {rt.ATTACHMENT, rt.ROUTE_SET}.isdisjoint(self.types.get(row.path, ()))]
 
     @functools.cached_property
     def paths(self):

@@ -11,6 +11,7 @@ SUBJECTS = ("groups", "servers", "rules", "volumes", "floating", "scaling", "bal
 WITH_GROUPS = ("floating", "scaling", "balancer")
 FLAVOR = outside(FLAVORS[0])
 MAC_ADDRESS = "fa:16:3e:00:00:50"
+HIGH_ADDRESSES = {4: "10.9.0.250", 6: "fd00:9::fa"}  # in the outside subnets
 CONSENT = {"heat_fixes": {"delete_before_replace": True}}
 
 

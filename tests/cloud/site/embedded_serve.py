@@ -152,6 +152,14 @@ def load_policies_once():
     Enforcer.load_rules = load_if_new
 
 
+def load_relationships_by_key():
+    """SQLAlchemy builds the query for a "subquery" relationship anew each time. "selectin" gets the same rows."""
+    from sqlalchemy import orm
+
+    strategies = orm.RelationshipProperty._all_strategies[orm.RelationshipProperty]
+    orm.RelationshipProperty.strategy_for(lazy="subquery")(strategies[(("lazy", "selectin"),)])
+
+
 def neutron_application():
     """Neutron spends most of its time loading what hangs on each port and network."""
     from sqlalchemy import orm
@@ -161,8 +169,6 @@ def neutron_application():
     def cheaper(name, **options):
         if name in NEVER_FILLED:
             options["lazy"] = "noload"
-        elif options.get("lazy") == "subquery":  # SQLAlchemy builds such a query anew each time
-            options["lazy"] = "selectin"
         return backref(name, **options)
 
     orm.backref = cheaper
@@ -219,6 +225,8 @@ LOADERS = {
     "cinder": lambda: importlib.import_module("embedded_cinder").start(),
     "octavia": lambda: importlib.import_module("embedded_octavia").start(),
 }
+if APPLICATION != "heat":
+    load_relationships_by_key()
 application = LOADERS[APPLICATION]() if APPLICATION in LOADERS else importlib.import_module(APPLICATION).application
 if APPLICATION != "heat":
     load_policies_once()

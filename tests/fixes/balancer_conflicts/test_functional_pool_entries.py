@@ -24,7 +24,7 @@ def template(**resources):
 
 
 def members(stack, *fields):
-    found = s.octavia(stack.sandbox, "GET", f"/pools/{stack.ids()['pool']}/members")["members"]
+    found = stack.sandbox.octavia("GET", f"/pools/{stack.ids()['pool']}/members")["members"]
     return [tuple(each[field] for field in fields) for each in found]
 
 
@@ -72,7 +72,7 @@ def test_a_rollback_brings_back_the_member_and_the_monitor(sandbox):
     assert "failure" in {event["resource_name"] for event in sandbox.heat("GET", stack.path + "/events")["events"]}
     ids = stack.ids()
     assert members(stack, "id", "weight", "monitor_port") == [(ids["member"], 7, None)]
-    assert s.octavia(sandbox, "GET", "/healthmonitors/" + ids["monitor"])["healthmonitor"]["type"] == "TCP"
+    assert sandbox.octavia("GET", "/healthmonitors/" + ids["monitor"])["healthmonitor"]["type"] == "TCP"
 
 
 @pytest.mark.fixes('"refuses" in')

@@ -67,7 +67,7 @@ def test_port_two_stacks_down_with_its_server_in_another(sandbox, networks):
     assert survive(before, addresses(stack.update(parameters={"count": 2})))
 
     old = before["group/0/port/port"]
-    s.nova(sandbox, "DELETE", f"/servers/{old['device_id']}/os-interface/{old['id']}")
+    sandbox.nova("DELETE", f"/servers/{old['device_id']}/os-interface/{old['id']}")
     s.eventually(lambda: not s.show_port(sandbox, old["id"])["device_id"])
     ids = stack.update().ids()
     assert s.attached_ports(sandbox, old["device_id"]) == {ids["group/0/port/port"]}

@@ -170,7 +170,7 @@ def test_a_suspended_server_that_stays_keeps_its_port(sandbox, networks, kind):
 
 def test_an_instance_whose_port_was_detached_gets_one(sandbox, networks):
     stack, before = create(sandbox, networks, holder=HOLDERS["instance"])
-    s.nova(sandbox, "DELETE", f"/servers/{before['device_id']}/os-interface/{before['id']}")
+    sandbox.nova("DELETE", f"/servers/{before['device_id']}/os-interface/{before['id']}")
     s.eventually(lambda: not s.show_port(sandbox, before["id"])["device_id"])
     assert_held(stack.update())
 

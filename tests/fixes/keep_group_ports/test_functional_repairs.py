@@ -19,7 +19,7 @@ def strip(cloud, stack, port):
 
 
 def detach(cloud, stack, port):
-    s.nova(stack.sandbox, "DELETE", f"/servers/{port['device_id']}/os-interface/{port['id']}")
+    stack.sandbox.nova("DELETE", f"/servers/{port['device_id']}/os-interface/{port['id']}")
     s.eventually(lambda: not s.show_port(stack.sandbox, port["id"])["device_id"])
 
 

@@ -59,17 +59,15 @@ def test_a_server_keeps_its_own_port_and_loses_or_regains_only_what_drifted(sand
 
     lost, kept = sorted(ports(), key=lambda port_id: ports()[port_id] != other["net"])
     sandbox.create(t.hot(floating_ip=t.neutron("FloatingIP", floating_network=networks["external"], port_id=kept)))
-    s.nova(
-        sandbox, "POST", f"/servers/{server_id}/action", {"reboot": {"type": "HARD"}}
-    )  # Nova reads its addresses anew
-    s.eventually(lambda: s.nova(sandbox, "GET", f"/servers/{server_id}")["server"]["status"] == "ACTIVE")
-    assert "floating" in str(s.nova(sandbox, "GET", f"/servers/{server_id}")["server"]["addresses"])
+    sandbox.nova("POST", f"/servers/{server_id}/action", {"reboot": {"type": "HARD"}})  # Nova reads its addresses anew
+    s.eventually(lambda: sandbox.nova("GET", f"/servers/{server_id}")["server"]["status"] == "ACTIVE")
+    assert "floating" in str(sandbox.nova("GET", f"/servers/{server_id}")["server"]["addresses"])
     stack.update(converge=True)
     assert ports().keys() == {lost, kept}
 
-    s.nova(sandbox, "DELETE", f"/servers/{server_id}/os-interface/{lost}")
+    sandbox.nova("DELETE", f"/servers/{server_id}/os-interface/{lost}")
     s.eventually(lambda: lost not in ports())
-    s.nova(sandbox, "POST", f"/servers/{server_id}/os-interface", {"interfaceAttachment": {"port_id": other["stray"]}})
+    sandbox.nova("POST", f"/servers/{server_id}/os-interface", {"interfaceAttachment": {"port_id": other["stray"]}})
     stack.update(converge=True)
     assert kept in ports() and sorted(ports().values()) == sorted([other["net"], networks["network"]])
 

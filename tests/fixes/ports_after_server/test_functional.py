@@ -67,7 +67,7 @@ def test_going_back_repairs_the_networks_and_leaves_an_interface_that_was_attach
     stack = sandbox.create(template({"fixed_ip": "198.18.0.7"}))
     ids = stack.ids()
     path = f"/servers/{ids['server']}/os-interface"
-    by_hand = s.nova(sandbox, "POST", path, {"interfaceAttachment": {"net_id": ids["net"]}})["interfaceAttachment"]
+    by_hand = sandbox.nova("POST", path, {"interfaceAttachment": {"net_id": ids["net"]}})["interfaceAttachment"]
     with faults.failing(cloud, "nova POST .*/os-interface", times=1, after=True, sandbox=sandbox):
         s.fail_update(stack, template({"fixed_ip": "198.18.0.8"}))
     stack.update(template({"fixed_ip": "198.18.0.7"}))

@@ -45,7 +45,7 @@ def test_a_server_is_updated_in_place_and_not_cut_off_for_a_replacement(sandbox,
     ids = stack.ids()
     delete()
     assert stack.update(template(metadata={"a": "b"})).ids() == ids
-    assert s.nova(sandbox, "GET", "/servers/" + ids["server"])["server"]["metadata"] == {"a": "b"}
+    assert sandbox.nova("GET", "/servers/" + ids["server"])["server"]["metadata"] == {"a": "b"}
     with pytest.raises(CloudRefused, match="No images matching"):
         stack.start_update(template(image=name + "-typo"))
     with pytest.raises(CloudRefused, match="No images matching"):

@@ -139,7 +139,7 @@ def test_flavor_key_pair_and_image(sandbox, networks, name, image_url):
     )
     stack = sandbox.create(template)
     ids = stack.ids()
-    server = s.nova(sandbox, "GET", "/servers/" + ids["server"])["server"]
+    server = sandbox.nova("GET", "/servers/" + ids["server"])["server"]
     assert (server["flavor"]["id"], server["key_name"], server["image"]["id"]) == (ids["flavor"], name, ids["image"])
     assert stack.update().ids() == ids
 
@@ -327,7 +327,7 @@ def test_a_server_leaves_a_deleted_image_whose_successor_resembles_the_servers_n
     stack = sandbox.create(t.hot(parameters={"image": name + "-2023"}, server=server))
     old.delete()
     server_id = stack.update(parameters={"image": name}).ids()["server"]
-    assert s.nova(sandbox, "GET", f"/servers/{server_id}")["server"]["image"]["id"] == new.ids()["image"]
+    assert sandbox.nova("GET", f"/servers/{server_id}")["server"]["image"]["id"] == new.ids()["image"]
 
 
 @pytest.mark.fixes("with name or id")
@@ -393,7 +393,7 @@ def test_a_port_and_a_balancer_mean_the_same_subnet(sandbox, name):
     sandbox.create(t.hot(**network()))
     port = t.neutron("Port", network=t.ref("net"), fixed_ips=[{"subnet": name}])
     ids = sandbox.create(t.hot(port=port, balancer=t.octavia("LoadBalancer", vip_subnet=name), **network())).ids()
-    balancer = s.octavia(sandbox, "GET", "/loadbalancers/" + ids["balancer"])["loadbalancer"]
+    balancer = sandbox.octavia("GET", "/loadbalancers/" + ids["balancer"])["loadbalancer"]
     assert balancer["vip_subnet_id"] == s.show_port(sandbox, ids["port"])["fixed_ips"][0]["subnet_id"] == ids["subnet"]
 
 

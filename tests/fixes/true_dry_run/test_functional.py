@@ -188,7 +188,7 @@ def test_a_dry_run_writes_nothing(own_heat, networks):
         def state():
             project = sandbox.connection.current_project_id
             listings = [sandbox.neutron("GET", f"/{kind}", project_id=project) for kind in ("ports", "floatingips")]
-            return s.dump(heat), listings, s.nova(sandbox, "GET", "/servers")
+            return s.dump(heat), listings, sandbox.nova("GET", "/servers")
 
         stack = s.create_group(sandbox, 1, s.member(networks))
         s.eventually(lambda: not s.dump(heat)["sync_point"])

@@ -7,8 +7,8 @@ Each is written anew as a small history. Where stock Heat can play that, it must
 import pytest
 
 from heat_fixes.probes import templates as t
-from tests.histories import checker, engines, project, resource_types as rt, stacks
-from tests.histories.history import SURROUNDINGS, SWITCH, TOP, outside, own
+from tests.histories import checker, resource_types as rt, stacks
+from tests.histories.history import TOP, outside, own, with_surroundings
 
 pytestmark = [pytest.mark.convergence, pytest.mark.without_a_broker]
 PORT = t.resource(rt.PORT, network=outside("network:web4"))
@@ -79,15 +79,7 @@ class StillViolated(Exception):
 
 
 def history_of(resources, steps):
-    files = {TOP: resources, SURROUNDINGS: {"motd": "", "default": "", SWITCH: True}}
-    return {"files": files, "steps": steps, "starts_on_stock": False, "recovers": True}
-
-
-@pytest.fixture
-def pair(cloud):
-    project.prepare(cloud)
-    with engines.Pair(cloud) as pair:
-        yield pair
+    return {"files": with_surroundings({TOP: resources}), "steps": steps, "starts_on_stock": False, "recovers": True}
 
 
 @pytest.mark.xfail(strict=True, raises=StillViolated)
