@@ -14,6 +14,10 @@ def steps_for(chance, subject, files, earlier_steps):
     return chance.choice(choices)(chance, files) if choices else []
 
 
+def after_the_hazard(chance, subject, files):
+    return chance.choice(AFTER_THE_HAZARD[subject])(chance, files) if subject in AFTER_THE_HAZARD else []
+
+
 def find(files, type_name):
     """Return the file and the name of the first resource of a type."""
     places = [(file, name) for file in (TOP, MEMBER) for name in files.get(file, ())]
@@ -83,6 +87,22 @@ def converge_and_fail_to_move_a_subport(chance, files):
     ]
 
 
+def roll_back_the_dropping_of_a_rule(chance, files):
+    rule = find(files, rt.RULE)
+    if rule is None:
+        return []
+    failure = t.resource(rt.FAILURE, sorted(files[TOP].keys() - {rule[1]}), fail=True)
+    edits = [["drop", list(rule)], ["set", [TOP, "failure"], failure]]
+    return [{"edits": edits, "rollback": True}, {"edits": [], "back": True}]
+
+
+def _with_or_without_consent(chance, place, edits):
+    back = {"edits": [], "back": True}
+    if chance.random() < 0.3:
+        return [{"edits": edits}, back]
+    return [{"edits": [["set", [*place, "metadata"], stacks.CONSENT], *edits]}]
+
+
 def _guest(networks):
     guest = t.resource(rt.SERVER, image=outside("image:web"), flavor=stacks.FLAVOR, networks=networks)
     return ["set", [TOP, "guest"], guest]
@@ -112,22 +132,6 @@ def shrink_a_group_of_ports(chance, files):
     return [step(2), step(1)]
 
 
-def roll_back_the_dropping_of_a_rule(chance, files):
-    rule = find(files, rt.RULE)
-    if rule is None:
-        return []
-    failure = t.resource(rt.FAILURE, sorted(files[TOP].keys() - {rule[1]}), fail=True)
-    edits = [["drop", list(rule)], ["set", [TOP, "failure"], failure]]
-    return [{"edits": edits, "rollback": True}, {"edits": [], "back": True}]
-
-
-def _with_or_without_consent(chance, place, edits):
-    back = {"edits": [], "back": True}
-    if chance.random() < 0.3:
-        return [{"edits": edits}, back]
-    return [{"edits": [["set", [*place, "metadata"], stacks.CONSENT], *edits]}]
-
-
 ENDINGS = {
     "volumes": [
         check_in_an_outage,
@@ -140,6 +144,7 @@ ENDINGS = {
     "scaling": [scale_to_zero],
     "floating": [mark_the_interface_and_rename_the_association],
     "trunk": [converge_and_fail_to_move_a_subport],
-    "foreign": [change_a_pinned_entry, shrink_a_group_of_ports],
     "rules": [roll_back_the_dropping_of_a_rule],
 }
+# Stock Heat does not get past these. So they follow a history's hazard, for which it must be able to confirm a waiver.
+AFTER_THE_HAZARD = {"foreign": [change_a_pinned_entry, shrink_a_group_of_ports]}

@@ -12,14 +12,20 @@ from tests.histories.obstacles import BEYOND_THE_POOL, FAILING_MONITOR_PORT, NO_
 BACK = {"edits": [], "back": True}
 
 
-def steps_for(seed, subject, first_files, earlier_steps):
+def steps_for(seed, subject, first_files, earlier_steps, is_beyond_stock):
     """A subject's seeds take its hazards in turn."""
     if subject not in HAZARDS:
         return []
     *_, (_, files) = history.files_of_each_step({"files": first_files, "steps": earlier_steps})
     choices = HAZARDS[subject]
     hazard = choices[(seed - 1) // len(stacks.SUBJECTS) % len(choices)]
+    if hazard is abandon_and_adopt and is_beyond_stock and _has_nested_stacks(files):
+        return []  # either Heat leaves those in its database, and the other stacks show that on both
     return hazard(random.Random(f"hazard {seed}"), files)
+
+
+def _has_nested_stacks(files):
+    return any(each["type"] in (rt.CHAIN, *rt.SIZES, *files) for each in files[TOP].values())
 
 
 def _mark(place, value):
@@ -224,7 +230,7 @@ HAZARDS = {
         abandon_and_adopt,
         _replace_a_server_without_room("server"),
     ],
-    "groups": [_replace_a_server_without_room("server"), abandon_and_adopt],
+    "groups": [_replace_a_server_without_room("server"), _replace_a_server_without_room("port")],
     "scaling": [roll_back_from_a_capacity_of_zero],
     "foreign": [roll_back_the_dropping_of_what_is_retained],
     "rules": [exchange_a_rule_without_room, abandon_and_adopt, refuse_one_of_many_rules],

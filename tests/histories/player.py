@@ -77,7 +77,7 @@ class Player:
                 self._mark(step["mark"])
             if "signal" in step:
                 yield from self._signal(step["signal"])
-            elif step.get("adopt") and not self.sent:
+            elif step.get("adopt") and not (self.sent or self.retired or self._spoilt()):
                 yield self._abandon_and_adopt()
             else:
                 yield from self.update(files, step)
@@ -173,15 +173,14 @@ class Player:
         yield self._judge(result, completed, planned, signalled=sizes)
 
     def _abandon_and_adopt(self):
-        """The two are judged as one step, which changes nothing in the cloud."""
+        """The two are judged as one step, which changes nothing in the cloud. Heat adopts only what is all there."""
         data = self.project.sandbox.heat("GET", self.path + "/export")
         result = self.sender.send("DELETE", self.path + "/abandon")
         if result.status == "DELETE_COMPLETE":
             body = {"stack_name": "history", "adopt_stack_data": json.dumps(data), **self._body(self.good)}
             result = self.sender.send("POST", "/stacks", body)
         self.sent = [self.good]
-        planned = obstacles.by_hand(self._changes(self.now), self._spoilt(), self.retired, grows=True)
-        return self._judge(result, self.good if result.status == "ADOPT_COMPLETE" else None, planned)
+        return self._judge(result, self.good if result.status == "ADOPT_COMPLETE" else None, [])
 
     def delete(self):
         result = self.sender.send("DELETE", self.path)

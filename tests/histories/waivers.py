@@ -84,6 +84,13 @@ WAIVERS = [
         occasion=" after (nova|cinder) POST .*/(servers|volumes)$",
     ),
     Waiver(
+        "A stack that is abandoned leaves its nested stacks in Heat's database.",
+        invariant=4,
+        types=["a nested stack"],
+        reason="belongs to no resource",
+        occasion="^ADOPT_COMPLETE$",
+    ),
+    Waiver(
         "A port outside a group cannot be replaced while it has a floating IP.",
         invariant=5,
         types=[rt.PORT],

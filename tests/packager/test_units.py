@@ -15,7 +15,7 @@ from tests.cloud.install import uv
 
 pytestmark = pytest.mark.parametrize("fix", discovery.installed())
 # These take minutes, and test made-up fixes or the harness.
-OF_THE_FRAMEWORK = ["commands", "devstack", "loading", "histories"]
+OF_THE_FRAMEWORK = ["commands", "devstack", "loading", "histories", "release"]
 
 
 @pytest.fixture
@@ -49,7 +49,15 @@ def test_dropped(fix, clone, python, tmp_path):
     (wheel,) = tmp_path.glob("*.whl")
     assert not [name for name in zipfile.ZipFile(wheel).namelist() if fix in name]
     uv("pip", "install", "--python", python, "--no-deps", "--reinstall", wheel)
-    unit_tests = ["-m", "not slow", *(f"--ignore=tests/unit/test_{name}.py" for name in OF_THE_FRAMEWORK)]
+    # No fix imports another, so only those of the others' tests that name this one can miss it.
+    others = [path for path in clone.glob("tests/fixes/*/test_unit*.py") if fix in path.read_text()]
+    unit_tests = [
+        "tests/unit",
+        *others,
+        "-m",
+        "not slow",
+        *(f"--ignore=tests/unit/test_{name}.py" for name in OF_THE_FRAMEWORK),
+    ]
     for tests in (unit_tests, ["--collect-only", "--functional"]):
         result = run(clone, python, "-m", "pytest", "-q", *tests)
         assert result.returncode == 0, result.stdout

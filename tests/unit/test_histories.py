@@ -4,19 +4,34 @@
 import collections
 import contextlib
 import json
+import re
 from unittest import mock
 
 import pytest
 
+from heat_fixes.patching import discovery
 from heat_fixes.probes import templates as t
+from tests import commands
 from tests.cloud.processes import CloudError
-from tests.histories import checker, facts, health, history, obstacles, resource_types as rt, shrinker, stacks, steps
+from tests.histories import (
+    catches,
+    checker,
+    facts,
+    health,
+    history,
+    obstacles,
+    resource_types as rt,
+    shrinker,
+    stacks,
+    steps,
+)
 from tests.histories.changes import Changes
 from tests.histories.expansion import expand
 from tests.histories.history import MEMBER, SURROUNDINGS, SWITCH, TOP, outside, own
 from tests.histories.invariants import Violation
 from tests.histories.player import FIRST_TRY, Outcome
 
+KINDS_OF_STEPS = {"adopt", "back", "converge", "mark", "meddle", "purge", "quota", "rollback", "signal"}
 NETWORK = outside("network:web4")
 
 
@@ -52,7 +67,7 @@ def test_a_seed_gives_one_history_that_survives_json_and_whose_references_hold()
 def test_the_first_forty_seeds_have_each_kind_of_step_and_of_resource():
     generated = [steps.generate(seed) for seed in range(1, 41)]
     all_steps = [step for each in generated for step in each["steps"]]
-    assert {key for step in all_steps for key in step} >= {"back", "converge", "mark", "meddle", "rollback", "signal"}
+    assert {key for step in all_steps for key in step} >= KINDS_OF_STEPS
     assert {step["fault"]["kind"] for step in all_steps if "fault" in step} == {"503", "lost", "killed"}
     assert {node["type"] for _, node in history.references(generated, "type")} >= rt.KINDS.keys() - {rt.KEY_PAIR}
     assert all(history.references(generated, key) for key in ("external_id", "deletion_policy", "condition", "if"))
@@ -211,3 +226,10 @@ def test_shrinking_keeps_only_what_the_violation_needs():
     large = {"files": files(net=t.resource(rt.NET), **host()), "steps": [noise, {**noise, "converge": True}, noise]}
     small = shrinker.shrink(large, LOST._replace(step=2), lambda candidates: list(map(shows, candidates)))
     assert small == {"files": files(**host()), "steps": [{"edits": [], "converge": True}]}
+
+
+def test_the_docs_name_each_default_fix_that_no_history_reaches():
+    table = (commands.REPOSITORY / "docs/testing.md").read_text().split("| Why no history reaches it |")[1]
+    listed = set(re.findall(r"^\| \[(\w+)\]", table.split("\n\n")[0], re.MULTILINE))
+    defaults = {name for name, fix in discovery.fixes().items() if fix.default}
+    assert listed & discovery.fixes().keys() == defaults - catches.SWITCHED_OFF.keys()

@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from tests import commands
-from tests.histories import checker, steps
+from tests.histories import catches, checker, steps
 
 pytestmark = [
     pytest.mark.convergence,
@@ -18,36 +18,6 @@ pytestmark = [
     pytest.mark.needs("keep_group_ports", "same_stack_names", "true_dry_run"),
 ]
 PLANTS = commands.REPOSITORY / "tests/histories/plants"
-# For each planted fault: one of the seeds 1 to 40 that catches it, and the invariant that it breaks there.
-CAUGHT = {
-    "deletes_a_hand_made_port": (9, 3),
-    "deletes_a_server_in_a_failure": (7, 3),
-    "deletes_servers_at_a_signal": (26, 8),
-    "drops_a_new_flavor": (2, 2),
-    "drops_a_new_size": (34, 2),
-    "drops_a_new_weight": (27, 2),
-    "drops_new_subports": (30, 2),
-    "drops_new_user_data": (2, 2),
-    "duplicates_a_server_in_a_rollback": (14, 4),
-    "fails_every_later_update": (3, 5),
-    "hangs_instead_of_failing": (40, 1),
-    "hides_a_replacement_from_a_dry_run": (34, 7),
-    "ignores_retain": (39, 3),
-    "keeps_an_old_route": (15, 2),
-    "leaks_a_port_in_a_failure": (40, 4),
-    "leaves_a_stack_undeletable": (3, 6),
-    "leaves_a_trust_behind": (1, 6),
-    "logs_an_error": (3, 1),
-    "misplaces_a_floating_ip": (25, 2),
-    "opens_one_more_port": (3, 2),
-    "renumbers_a_port": (3, 3),
-    "replaces_a_volume_to_grow_it": (34, 3),
-    "replaces_servers_in_a_retry": (7, 3),
-    "replaces_servers_on_kept_ports": (31, 3),
-    "scales_twice_as_far": (36, 2),
-    "swallows_an_outage": (3, 2),
-    "writes_in_a_dry_run": (3, 7),
-}
 IN_CI = ("drops_new_user_data", "leaks_a_port_in_a_failure")
 
 
@@ -58,20 +28,24 @@ def run(*arguments):
     return result
 
 
-def plants():
+def services_for(seed):
+    return [getattr(pytest.mark, service) for service in checker.services_for(steps.generate(seed))]
+
+
+def faults():
     for path in sorted(PLANTS.glob("*.py")):
-        seed, _ = CAUGHT[path.stem]
-        marks = [getattr(pytest.mark, service) for service in checker.services_for(steps.generate(seed))]
-        if path.stem == "replaces_servers_on_kept_ports":
-            marks.append(pytest.mark.xfail(strict=True, reason="its seed does not show it as a breach of invariant 3"))
-        yield pytest.param(path, id=path.stem, marks=marks + [pytest.mark.quick] * (path.stem in IN_CI))
+        seed, invariant = catches.PLANTED[path.stem]
+        marks = services_for(seed) + [pytest.mark.quick] * (path.stem in IN_CI)
+        yield pytest.param(["--plant", path], seed, invariant, id=path.stem, marks=marks)
+    for name, (seed, invariant) in catches.SWITCHED_OFF.items():
+        marks = [*services_for(seed), pytest.mark.needs(name), pytest.mark.if_needed(name)]
+        yield pytest.param(["--without", name], seed, invariant, id=f"without_{name}", marks=marks)
 
 
 @pytest.mark.planted
-@pytest.mark.parametrize("plant", list(plants()))
-def test_a_planted_fault_is_caught(plant):
-    seed, invariant = CAUGHT[plant.stem]
-    result = run("--first", seed, "--count", 1, "--plant", plant, "--no-shrink")
+@pytest.mark.parametrize("fault, seed, invariant", list(faults()))
+def test_a_planted_fault_is_caught(fault, seed, invariant):
+    result = run("--seeds", seed, *fault, "--no-shrink")
     assert result.returncode == 1 and re.search(rf"^    invariant {invariant} at step", result.stdout, re.MULTILINE)
 
 
