@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Run the three reported bugs on stock Heat and with the package, and print before and after."""
 
+import argparse
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,6 +9,7 @@ import prettytable
 
 from heat_fixes.patching import discovery
 from heat_fixes.probes import Sandbox, runner
+from tests import demo_with_guests
 from tests.cloud.cloud import FLAVOR, IMAGE
 from tests.cloud.heat import running_pair
 from tests.cloud.processes import exit_cleanly, say
@@ -26,6 +28,12 @@ REPORTS = {
 
 
 def main():
+    parser = argparse.ArgumentParser(prog="python3 tools/run.py demo", description=__doc__)
+    parser.add_argument("--guests", action="store_true", help="ping real guests during the first; this needs root")
+    return demo_with_guests.main() if parser.parse_args().guests else three_reports()
+
+
+def three_reports():
     # The pool closes last: after Ctrl-C, its jobs end when the cloud is gone.
     with ThreadPoolExecutor(6) as pool, running_cloud() as cloud, running_pair(cloud) as heats:
         say("running the three reports on stock Heat, and on a Heat that loads the package")

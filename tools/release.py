@@ -42,7 +42,9 @@ SUITES = [
     Suite("heat-integration", CONVERGENCE),
     Suite("legacy", LEGACY),
     Suite("legacy_histories", LEGACY, ("--count", "10", "--keep-going", "--no-shrink")),
-    *map(Suite, ["released", "fleet", "drop", "debian", "benchmark", *OLDER_HEATS, "releases"]),
+    *map(
+        Suite, ["guests", "ovn", "paging", "released", "fleet", "drop", "debian", "benchmark", *OLDER_HEATS, "releases"]
+    ),
 ]
 
 

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Run the demo, the tests or the benchmark with nothing installed first but Python 3.11 or newer.
 
-    python3 tools/run.py demo
+    python3 tools/run.py demo [--guests]
     python3 tools/run.py test [TOX ARGUMENTS]
     python3 tools/run.py benchmark [ARGUMENTS]
     python3 tools/run.py cloud [ARGUMENTS]

@@ -7,6 +7,7 @@ import threading
 import time
 import uuid
 from typing import TYPE_CHECKING, Any, Callable, Mapping
+from urllib import parse
 
 from keystoneauth1 import identity, session as sessions
 from openstack.config import cloud_region
@@ -43,6 +44,25 @@ def call(service: Any, method: str, path: str, body: Any = None, **query: Any) -
     if not reply.ok:
         raise CloudRefused(reply)
     return reply.json() if "json" in reply.headers.get("Content-Type", "") and reply.content else None
+
+
+def call_for_all_pages(service: Any, method: str, path: str, body: Any = None, **query: Any) -> Any:
+    """Do as `call`. An operator can limit how much Neutron and Nova list at a time."""
+    whole = page = call(service, method, path, body, **query)
+    while method == "GET" and "limit" not in query and (following := _next_page(page)):
+        key, marker = following
+        page = call(service, method, path, body, **{**query, "marker": marker})
+        whole[key] += page[key]
+    return whole
+
+
+def _next_page(page: Mapping[str, Any]) -> tuple[str, str] | None:
+    """Return the key of a page's list, and the next one's marker. Behind a proxy, the link itself may lead nowhere."""
+    for key in page:
+        for link in page.get(f"{key}_links", ()):
+            if link["rel"] == "next":
+                return key, parse.parse_qs(parse.urlsplit(link["href"]).query)["marker"][0]
+    return None
 
 
 class Sandbox:
@@ -110,10 +130,10 @@ class Sandbox:
         return call(self.connection.orchestration, method, path, body, **query)
 
     def neutron(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
-        return call(self.connection.network, method, path, body, **query)
+        return call_for_all_pages(self.connection.network, method, path, body, **query)
 
     def nova(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
-        return call(self.connection.compute, method, path, body, **query)
+        return call_for_all_pages(self.connection.compute, method, path, body, **query)
 
     def glance(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
         return call(self.connection.image, method, path, body, **query)

@@ -22,7 +22,15 @@ def main():
     parser.add_argument("--full", action="store_true", help="run on MariaDB and RabbitMQ")
     parser.add_argument("--engines", type=int, default=1, help="engines that load the package; needs --full")
     parser.add_argument("--legacy", action="store_true", help="set convergence_engine = false")
-    parser.add_argument("--with", dest="extras", action="append", default=[], choices=EXTRAS, help="start this too")
+    parser.add_argument(
+        "--with",
+        dest="extras",
+        action="append",
+        default=[],
+        choices=EXTRAS,
+        help="cinder and octavia are more services; ovn and guests, which includes it, are real backends and need root;"
+        " with paging, Neutron and Nova list two things at a time",
+    )
     parser.add_argument("--commit", help="load the package as it was at this commit")
     parser.add_argument("command", nargs="*", help="what to run, after --")
     args = parser.parse_args()

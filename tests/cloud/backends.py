@@ -11,6 +11,7 @@ import sqlite3
 import subprocess
 from pathlib import Path
 
+from tests.cloud import namespaces
 from tests.cloud.processes import CloudError, listening
 
 RABBITMQ = Path("/usr/lib/rabbitmq/bin/rabbitmq-server")  # Debian's, without the su wrapper
@@ -45,24 +46,52 @@ class Light:
         return "fake://"
 
 
-class Full:
-    """MariaDB and RabbitMQ, from the distribution's packages."""
+class LightWithOVN(Light):
+    """OVN's driver writes to Neutron's database from a second thread, for which the first waits in a transaction."""
+
+    def start(self, processes):
+        MariaDB(self.cloud).start(processes)
+
+    def database(self, name):
+        return MariaDB(self.cloud).database(name) if name == "neutron" else super().database(name)
+
+
+class MariaDB:
+    """The distribution's MariaDB, or beside OVN the one that is unpacked with it."""
 
     def __init__(self, cloud):
         self.cloud = cloud
         self.socket = f"--socket={cloud.directory}/mariadb.sock"
         self.user = f"--user={getpass.getuser()}"
+        self.prefix = namespaces.in_debian() if "ovn" in cloud.extras else []
+
+    def start(self, processes):
+        port = self.cloud.ports["mariadb"]
+        common = ["--no-defaults", f"--datadir={self.cloud.directory}/mariadb", self.user, "--skip-name-resolve"]
+        processes.run("mariadb-setup", *self.prefix, "mariadb-install-db", *common, "--skip-test-db")
+        tuning = ["--max-connections=1000", "--innodb-flush-log-at-trx-commit=0"]
+        address = ["--bind-address=127.0.0.1", f"--port={port}", self.socket]
+        processes.start("mariadb", *self.prefix, "mariadbd", *common, *tuning, *address)
+        processes.wait("mariadb", lambda: listening(port))
+        self._sql(f"GRANT ALL ON *.* TO cloud@'127.0.0.1' IDENTIFIED BY '{self.cloud.password}'")
+
+    def database(self, name):
+        self._sql(f"CREATE DATABASE IF NOT EXISTS `{name}` CHARACTER SET utf8")
+        return f"mysql+pymysql://cloud:{self.cloud.password}@127.0.0.1:{self.cloud.ports['mariadb']}/{name}"
+
+    def _sql(self, statement):
+        subprocess.check_call([*self.prefix, "mariadb", "--no-defaults", self.socket, self.user, "-e", statement])
+
+
+class Full(MariaDB):
+    """MariaDB and RabbitMQ, from the distribution's packages."""
 
     def start(self, processes):
         if not (RABBITMQ.exists() and shutil.which("mariadbd", path=os.environ["PATH"] + ":/usr/sbin")):
             raise CloudError("--full needs Debian's or Ubuntu's mariadb-server and rabbitmq-server packages.")
         self._start_rabbitmq(processes)
-        self._start_mariadb(processes)
+        super().start(processes)
         processes.wait("rabbitmq", lambda: listening(self.cloud.ports["rabbitmq"]))
-
-    def database(self, name):
-        self._sql(f"CREATE DATABASE IF NOT EXISTS `{name}` CHARACTER SET utf8")
-        return f"mysql+pymysql://cloud:{self.cloud.password}@127.0.0.1:{self.cloud.ports['mariadb']}/{name}"
 
     def transport(self):
         """Claim a virtual host, so that two Heats never take each other's messages."""
@@ -72,20 +101,6 @@ class Full:
             except FileExistsError:
                 continue
             return f"rabbit://cloud:{self.cloud.password}@127.0.0.1:{self.cloud.ports['rabbitmq']}/v{number}"
-
-    def _sql(self, statement):
-        subprocess.check_call(["mariadb", "--no-defaults", self.socket, self.user, "-e", statement])
-
-    def _start_mariadb(self, processes):
-        port = self.cloud.ports["mariadb"]
-        common = ["--no-defaults", f"--datadir={self.cloud.directory}/mariadb", self.user, "--skip-name-resolve"]
-        processes.run("mariadb-setup", "mariadb-install-db", *common, "--skip-test-db")
-        tuning = ["--max-connections=1000", "--innodb-flush-log-at-trx-commit=0"]
-        processes.start(
-            "mariadb", "mariadbd", *common, *tuning, "--bind-address=127.0.0.1", f"--port={port}", self.socket
-        )
-        processes.wait("mariadb", lambda: listening(port))
-        self._sql(f"GRANT ALL ON *.* TO cloud@'127.0.0.1' IDENTIFIED BY '{self.cloud.password}'")
 
     def _start_rabbitmq(self, processes):
         directory, ports = self.cloud.directory, self.cloud.ports

@@ -16,6 +16,7 @@ from tests.cloud.processes import free_port
 
 PORTS = "keystone neutron heat stock nova glance placement cinder octavia mariadb rabbitmq epmd erlang".split()
 IMAGE, FLAVOR = "embedded", "m1.small"
+ETC = Path(__file__).with_name("etc")
 
 
 class Cloud:
@@ -26,7 +27,8 @@ class Cloud:
         facts = json.loads((self.directory / "cloud.json").read_text())
         self.ports, self.password, self.full = facts["ports"], facts["password"], facts["full"]
         self.extras = facts["extras"]
-        self.backend = (backends.Full if self.full else backends.Light)(self)
+        light = backends.LightWithOVN if "ovn" in self.extras else backends.Light
+        self.backend = (backends.Full if self.full else light)(self)
 
     @classmethod
     def create(cls, directory, full, extras):
@@ -72,10 +74,14 @@ class Cloud:
         return project
 
     def add_user(self, name, project_id, roles):
-        user = self.add_to_keystone("user", name=name, domain_id="default", password=self.password)
+        self.add_to_keystone("user", name=name, domain_id="default", password=self.password)
         for role_name in roles:
-            (role,) = self.call("GET", "keystone", f"/v3/roles?name={role_name}")["roles"]
-            self.call("PUT", "keystone", f"/v3/projects/{project_id}/users/{user}/roles/{role['id']}")
+            self.grant(name, project_id, role_name)
+
+    def grant(self, user_name, project_id, role_name):
+        (user,) = self.call("GET", "keystone", f"/v3/users?name={user_name}")["users"]
+        (role,) = self.call("GET", "keystone", f"/v3/roles?name={role_name}")["roles"]
+        self.call("PUT", "keystone", f"/v3/projects/{project_id}/users/{user['id']}/roles/{role['id']}")
 
     def add_to_catalog(self, service_type, url):
         service = self.add_to_keystone("service", name=service_type, type=service_type)
@@ -88,7 +94,7 @@ class Cloud:
 
     def render(self, template, **values):
         auth = {"auth_type": "password", **self.credentials("service")}
-        return string.Template(Path(__file__).with_name("etc").joinpath(template).read_text()).substitute(
+        return string.Template((ETC / template).read_text()).substitute(
             {f"{name}_port": port for name, port in self.ports.items()},
             password=self.password,
             keystone_url=auth["auth_url"],
@@ -103,8 +109,9 @@ class Cloud:
         values["transport"] = transport or self.backend.transport()
         connection = self.backend.database(database or service)
         config = configparser.RawConfigParser(default_section="(none)")
-        for template in ("common.conf", f"{service}.conf"):
-            config.read_string(self.render(template, state=state, connection=connection, **values))
+        optional = [f"{service}-{extra}.conf" for extra in self.extras]
+        for template in ("common.conf", f"{service}.conf", *filter(lambda name: (ETC / name).exists(), optional)):
+            config.read_string(self.render(template, config=path, state=state, connection=connection, **values))
         config.read_dict(overrides or {})
         with path.open("w") as file:
             config.write(file)

@@ -51,10 +51,10 @@ class Heat:
         options = {**self.cloud.credentials(user), "orchestration_service_type": self.service_type}
         return {f"OS_{key.upper()}": value for key, value in options.items()}
 
-    def write_clouds(self, path):
+    def write_clouds(self, path, colleagues_project="demo"):
         """Write a clouds.yaml that names each user, for this Heat."""
         users = {name: self.cloud.credentials(name) for name in ("demo", "stranger", OPERATOR)}
-        users["colleague"] = self.cloud.credentials("colleague", "demo")
+        users["colleague"] = self.cloud.credentials("colleague", colleagues_project)
         clouds = {name: {"auth": auth, "orchestration_service_type": self.service_type} for name, auth in users.items()}
         path.write_text(json.dumps({"clouds": clouds}))
         return path
@@ -121,7 +121,7 @@ def running_heat(cloud, *engines, name=None, database=None, prefix=sys.prefix, e
             for worker, settings in workers.items():
                 own = configure(cloud.directory / f"{worker}.conf", settings)
                 processes.start(worker, f"{prefix}/bin/heat-engine", *own, **variables)
-            processes.serve(heat.name, f"{prefix}/bin/python3", "heat", heat.port, *config, **variables)
+            processes.serve(heat.name, [f"{prefix}/bin/python3"], "heat", heat.port, *config, **variables)
             for worker in workers:
                 processes.wait(worker, lambda: heat.log().count(ENGINE_READY) >= starts)
             heat.engine_pids = [processes.children[each].pid for each in workers or [heat.name]]

@@ -13,6 +13,7 @@ from tests.cloud.processes import CloudError, say
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("EMBEDDED_CLOUD_CACHE") or REPOSITORY / ".cache")
+NEWEST = "2026-12-24"  # no library that is younger is installed
 
 
 def uv(*argv):
@@ -23,17 +24,27 @@ def uv(*argv):
         raise CloudError(f"uv {argv[0]} failed; its message is above.")
 
 
-def services_venv(extra=None):
-    """Return the environment of the services that always run, or that of an extra one."""
-    requirements = Path(__file__).with_name(f"requirements-{extra}.txt" if extra else "requirements.txt")
-    venv = CACHE / f"cloud-{hashlib.sha256(requirements.read_bytes()).hexdigest()[:12]}"
+def once(kind, lists, fill):
+    """Return a directory of the cache, which `fill` has made from these lists of what to install."""
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in lists)).hexdigest()
+    directory = CACHE / f"{kind}-{digest[:12]}"
     CACHE.mkdir(parents=True, exist_ok=True)
     with (CACHE / "cloud.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (venv / "complete").exists():
-            say(f"installing {extra or 'Keystone, Neutron, Nova, Glance and Placement'} (first run only)")
-            python = sys.executable if sys.version_info >= (3, 11) else ">=3.11"
-            uv("venv", "--clear", "--python", python, venv)
-            uv("pip", "install", "--python", venv, "--exclude-newer", "2026-12-24", "-r", requirements)
-            (venv / "complete").touch()
-    return venv
+        if not (directory / "complete").exists():
+            shutil.rmtree(directory, ignore_errors=True)
+            fill(directory)
+            (directory / "complete").touch()
+    return directory
+
+
+def services_venv(extra=None):
+    """Return the environment of the services that always run, or that of an extra one."""
+    requirements = Path(__file__).with_name(f"requirements-{extra}.txt" if extra else "requirements.txt")
+
+    def fill(venv):
+        say(f"installing {extra or 'Keystone, Neutron, Nova, Glance and Placement'} (first run only)")
+        uv("venv", "--python", sys.executable if sys.version_info >= (3, 11) else ">=3.11", venv)
+        uv("pip", "install", "--python", venv, "--exclude-newer", NEWEST, "-r", requirements)
+
+    return once("cloud", [requirements], fill)

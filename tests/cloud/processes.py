@@ -116,7 +116,7 @@ class Processes(contextlib.ExitStack):
     def serve(self, name, python, application, port, *argv, **variables):
         access_log = self.directory / f"{name}.access"
         access_log.touch()
-        self.start(name, python, "-m", "embedded_serve", application, port, access_log, *argv, **variables)
+        self.start(name, *python, "-m", "embedded_serve", application, port, access_log, *argv, **variables)
         self.wait(name, lambda: listening(port))
 
     def _failure(self, name, what):

@@ -3,12 +3,13 @@
 
 import contextlib
 import os
+import shutil
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.cloud import install
+from tests.cloud import debian, guests, install, namespaces, ovn
 from tests.cloud.cloud import FLAVOR, IMAGE, Cloud
-from tests.cloud.processes import Processes, say
+from tests.cloud.processes import SITE, CloudError, Processes, say
 
 CATALOG = {
     "neutron": ("network", ""),
@@ -18,7 +19,9 @@ CATALOG = {
     "placement": ("placement", ""),
 }
 # The services that run only when they are asked for.
-EXTRAS = {"cinder": ("volumev3", "/v3"), "octavia": ("load-balancer", "")}
+EXTRA_SERVICES = {"cinder": ("volumev3", "/v3"), "octavia": ("load-balancer", "")}
+# All that a cloud can be started with. One may have settings, in etc/SERVICE-EXTRA.conf.
+EXTRAS = [*EXTRA_SERVICES, "ovn", "guests", "paging"]
 VOLUME_TYPES = {
     "standard": {"volume_backend_name": "near"},
     "fast": {"volume_backend_name": "near"},
@@ -38,8 +41,15 @@ LIVE_NOVA_MANAGE = "import sys, nova.cmd.manage, embedded_sqlite; sys.exit(nova.
 @contextlib.contextmanager
 def running_cloud(full=False, extras=()):
     """Yield a new cloud without Heat. On the way out, stop it and delete its data."""
+    extras = [*extras, "ovn"] if "guests" in extras else extras
+    if "guests" in extras and (full or "cinder" in extras):
+        raise CloudError("real guests run neither with --full, nor with Cinder, whose volumes hold no data.")
+    if "ovn" in extras:
+        debian.check_this_machine()
     venv = install.services_venv()
-    extra_venvs = {extra: install.services_venv(extra) for extra in extras}
+    extra_venvs = {extra: install.services_venv(extra) for extra in extras if extra in EXTRA_SERVICES}
+    if "ovn" in extras:
+        namespaces.enter()  # after the installations, since those namespaces have no way out
     with tempfile.TemporaryDirectory(prefix="heat-fixes-") as directory:
         cloud = Cloud.create(directory, full, extras)
         # The pool closes last: its jobs end only when the processes they wait for are gone.
@@ -73,7 +83,7 @@ class Services:
         self.processes.run(program, self.venv / "bin" / program, "--config-file", config, *argv)
 
     def serve(self, name, application, *argv, **variables):
-        python = self.venv / "bin/python"
+        python = [self.venv / "bin/python"]
         self.processes.serve(name, python, application, self.cloud.ports[name], *argv, **variables)
         say(f"{name} is up")
 
@@ -104,18 +114,26 @@ class Services:
             user = create("user", name=name, domain_id=domain, password=self.cloud.password)
             for role in granted:
                 self.call("PUT", "keystone", f"/v3/{target}/users/{user}/roles/{roles[role]}")
-        for name, (kind, path) in {**CATALOG, **{extra: EXTRAS[extra] for extra in self.cloud.extras}}.items():
+        extras = {name: entry for name, entry in EXTRA_SERVICES.items() if name in self.cloud.extras}
+        for name, (kind, path) in {**CATALOG, **extras}.items():
             self.cloud.add_to_catalog(kind, self.cloud.url(name, path))
 
     def neutron(self):
         config = self.configure("neutron")
-        if self.cloud.full:
+        if self._neutron_is_on_mariadb():
             self.manage("neutron-db-manage", config, "upgrade", "heads")
         else:
             database = self.cloud.backend.database("neutron")
             self.processes.run("neutron-tables", self.venv / "bin/python", "-c", NEUTRON_TABLES, database)
         # Neutron fills its VXLAN pool only if it finds no marker file in the temp dir.
-        self.serve("neutron", "neutron.wsgi.api", "--config-file", config, TMPDIR=config.with_suffix(".state"))
+        variables = {"TMPDIR": config.with_suffix(".state")}
+        if "ovn" in self.cloud.extras:
+            ovn.start(self.processes)
+            variables.update(ovn.variables_for_neutron(config.with_suffix(".state")))
+        self.serve("neutron", "neutron.wsgi.api", "--config-file", config, **variables)
+
+    def _neutron_is_on_mariadb(self):
+        return self.cloud.full or "ovn" in self.cloud.extras
 
     def _default_egress_rules(self):
         """Neutron's migrations would have made these, for each new security group."""
@@ -149,20 +167,40 @@ class Services:
         # Neutron loads its policy for the first write, and answers 403 to a request that arrives meanwhile.
         network = self.call("POST", "neutron", "/v2.0/networks", json={"network": {}})["network"]
         self.call("DELETE", "neutron", f"/v2.0/networks/{network['id']}")
-        if not self.cloud.full:
+        if not self._neutron_is_on_mariadb():
             self._default_egress_rules()
         config = self.cloud.directory / "nova.conf"
         for worker in ["nova-conductor", "nova-scheduler", "nova-compute"] if self.cloud.full else []:
             self.processes.start(worker, self.venv / "bin" / worker, "--config-file", config)
-        # The paste file must come first.
-        self.serve("nova", "nova", OS_NOVA_CONFIG_FILES=f"{self.venv}/etc/nova/api-paste.ini;{config}")
+        if "guests" in self.cloud.extras:
+            self._nova_on_libvirt(config)
+        else:
+            # The paste file must come first.
+            self.serve("nova", "nova", OS_NOVA_CONFIG_FILES=f"{self.venv}/etc/nova/api-paste.ini;{config}")
         self.processes.wait("nova", lambda: self.call("GET", "placement", "/resource_providers")["resource_providers"])
         manage = [self.venv / "bin/python", "-c", LIVE_NOVA_MANAGE, "--config-file", config]
         self.processes.run("nova-manage", *manage, "cell_v2", "discover_hosts")
-        self.call("POST", "nova", "/v2.1/flavors", json={"flavor": {"name": FLAVOR, "ram": 64, "vcpus": 1, "disk": 1}})
-        image = {"name": IMAGE, "disk_format": "raw", "container_format": "bare", "visibility": "public"}
-        path = f"/v2/images/{self.call('POST', 'glance', '/v2/images', json=image)['id']}/file"
-        self.call("PUT", "glance", path, data=bytes(4096), headers={"Content-Type": "application/octet-stream"})
+        ram, properties = 64, {}
+        if "guests" in self.cloud.extras:
+            boot = {"kernel_id": self._upload(guests.kernel()), "ramdisk_id": self._upload(guests.ramdisk())}
+            ram, properties = 256, {**boot, **guests.IMAGE_PROPERTIES}
+        self.call("POST", "nova", "/v2.1/flavors", json={"flavor": {"name": FLAVOR, "ram": ram, "vcpus": 1, "disk": 1}})
+        self._upload(bytes(4096), name=IMAGE, **properties)
+
+    def _nova_on_libvirt(self, config):
+        guests.start_libvirt(self.processes)
+        (config.with_suffix(".state") / "instances").mkdir()
+        site = shutil.copytree(SITE, self.cloud.directory / "site")  # where the unpacked Python sees it
+        variables = {"PYTHONPATH": site, "OS_NOVA_CONFIG_FILES": f"{guests.NOVA_PASTE};{config}"}
+        self.processes.serve("nova", namespaces.in_debian("python3"), "nova", self.cloud.ports["nova"], **variables)
+        say("nova is up")
+
+    def _upload(self, data, **properties):
+        image = {"disk_format": "raw", "container_format": "bare", "visibility": "public", **properties}
+        image_id = self.call("POST", "glance", "/v2/images", json=image)["id"]
+        headers = {"Content-Type": "application/octet-stream"}
+        self.call("PUT", "glance", f"/v2/images/{image_id}/file", data=data, headers=headers)
+        return image_id
 
     def cinder(self):
         config = self.configure("cinder")

@@ -209,6 +209,12 @@ def show_port(sandbox, port_id):
     return sandbox.neutron("GET", f"/ports/{port_id}")["port"]
 
 
+def ports_on(sandbox, network_id):
+    """Leave out the port that each network has for metadata."""
+    ports = sandbox.neutron("GET", "/ports", network_id=network_id)["ports"]
+    return [port for port in ports if port["device_owner"] != "network:distributed"]
+
+
 def attached_ports(sandbox, server_id):
     """Return the ports that Nova and Neutron agree the server has."""
     in_neutron = {port["id"] for port in sandbox.neutron("GET", "/ports", device_id=server_id)["ports"]}

@@ -43,21 +43,3 @@ def cases():
 def test_probe_holds(sandbox, probe):
     probe.require(sandbox)
     assert probe.check(sandbox)
-
-
-@pytest.mark.parametrize(
-    "name",
-    [pytest.param(name, marks=pytest.mark.needs(name)) for name in ("delete_attached_ports", "ports_after_server")],
-)
-def test_a_probe_holds_although_each_network_has_a_port_for_metadata(cloud, sandbox, monkeypatch, name):
-    """So it is with OVN."""
-
-    def create_with_the_port(template, create=sandbox.create):
-        stack = create(template)
-        port = {"network_id": stack.ids()["net"], "device_owner": "network:distributed", "fixed_ips": []}
-        cloud.call("POST", "neutron", "/v2.0/ports", json={"port": {**port, "project_id": sandbox.access.project_id}})
-        return stack
-
-    monkeypatch.setattr(sandbox, "create", create_with_the_port)
-    (probe,) = discovery.probes_of(discovery.installed()[name])
-    assert probe.check(sandbox)

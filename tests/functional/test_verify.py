@@ -46,14 +46,14 @@ def test_an_application_credential(cloud, heat, alone):
 
 
 def test_a_full_quota(own_heat):
-    heat, _ = own_heat(with_package({"max_resources_per_stack": 2}))  # the cloud's Neutron and Nova have no quotas
+    heat, _ = own_heat(with_package({"max_resources_per_stack": 2}))
     code, result, detail = first_probe(verify(heat.variables("demo")))
     assert (code, result) == (2, "error") and detail.startswith("a quota is full")
 
 
 def test_a_service_that_fails(cloud, heat, alone):
     def first_port():
-        ports = alone.neutron("GET", "/ports")["ports"]
+        ports = [each for each in alone.neutron("GET", "/ports")["ports"] if not each["device_owner"]]
         return ports and ports[0]["id"]
 
     # Only this project's port is refused, since other tests share the cloud.

@@ -21,7 +21,10 @@ def required(cloud):
     try:
         yield
     finally:
-        for service, path in {**CALLS, **{name: CALLS_OF_EXTRAS[name] for name in cloud.extras}}.items():
+        for service, path in {
+            **CALLS,
+            **{name: path for name, path in CALLS_OF_EXTRAS.items() if name in cloud.extras},
+        }.items():
             _require(cloud, service, path)
 
 

@@ -65,7 +65,7 @@ def works(found):
 def parent_of(kind, fields):
     """Return the ID of the object that a service makes this one for, if there is one."""
     if kind == "port":
-        return fields["device_id"].replace("lb-", "") or None
+        return fields["device_id"].replace("lb-", "").replace("ovnmeta-", "") or None
     return fields["security_group_id"] if kind == "rule" else None
 
 

@@ -14,7 +14,7 @@ from heat_fixes.heatlib.ports import attachments, lookups, ownership
 # FIELDS of the port, with "floating_ips" and "port_forwardings". One that release 1.1.0 saved has fewer fields.
 SavedPort = Dict[str, Any]
 
-REQUIRES = retry.neutron_methods("get")
+REQUIRES = retry.neutron_methods("list")
 
 # What a new port is asked to have, where the old one had a value.
 SETTINGS = (
@@ -103,5 +103,5 @@ def _forwardings_to(resource: Resource, port: Mapping[str, Any]) -> Iterator[tup
 
 def forwardings(resource: Resource, floating_ip: str) -> Any:
     """Return None if the floating IP is gone."""
-    reply = retry.neutron(resource, "get", f"/floatingips/{floating_ip}/port_forwardings")
+    reply = retry.neutron(resource, "list", "port_forwardings", f"/floatingips/{floating_ip}/port_forwardings")
     return reply and reply["port_forwardings"]

@@ -118,8 +118,10 @@ def nova_application():
     let_addresses_lag()
     embedded_nova.misbehave_if_asked()
     if without_broker():
+        import os_vif
         from nova import service
 
+        os_vif.initialize()  # as the command nova-compute does
         forget_interfaces_with_their_guest()
         for name in ("conductor", "scheduler"):
             service.Service.create(binary=f"nova-{name}", topic=name).start()

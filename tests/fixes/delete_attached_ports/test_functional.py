@@ -74,3 +74,4 @@ def test_a_port_that_its_guest_does_not_let_go_of_is_not_deleted(sandbox, networ
     assert "Failed to detach" in s.fail_update(stack, parameters={"count": 1})
     assert s.attached_ports(sandbox, ids["server"]) == {ids["ports/0"], ids["ports/1"]}
     assert not [each for each in s.events(stack) if "took a port" in each]
+    assert [each for each in s.events(stack.update(parameters={"count": 2})) if "a hard reboot" in each]

@@ -33,6 +33,23 @@ def test_a_floating_ip_moves_to_another_association_before_the_old_one_changes(s
     assert (leads_to(stack, "one"), leads_to(stack, "two")) == ("other", None)
 
 
+@pytest.mark.fixes("writes == []")
+def test_a_renamed_association_does_not_write_to_its_floating_ip(sandbox, networks):
+    """On OVN, that would interrupt its traffic."""
+    stack = sandbox.create(t.hot(old=link("one", "port"), **base(networks)))
+    cloud, path = sandbox.engine.cloud, "/v2.0/floatingips/" + stack.ids()["one"]
+    earlier = len(cloud.calls("neutron"))
+    # Heat deletes the old association only once its reader has the new one.
+    reader = t.resource("OS::Heat::Value", value=t.ref("old"))
+    stack.update(t.hot(old=link("one", "port"), reader=reader, **base(networks)))
+    reader = t.resource("OS::Heat::Value", value=t.ref("new"))
+    stack.update(t.hot(new=link("one", "port"), reader=reader, **base(networks)))
+    writes = [call for call in cloud.calls("neutron")[earlier:] if call[:2] == ["PUT", path]]
+    assert writes == []
+    assert leads_to(stack, "one") == "port"
+    assert leads_to(stack.update(t.hot(**base(networks))), "one") is None
+
+
 @pytest.mark.fixes("The server could not comply")
 def test_an_association_whose_update_failed_can_go_back(sandbox, networks):
     template = t.hot(link=link("one", "port"), **base(networks))

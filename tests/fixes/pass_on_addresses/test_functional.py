@@ -60,7 +60,7 @@ def assert_inherited(stack, host, path, old_server, before):
     assert server != old_server and after["floating"] == before["floating"]
     pinned = "mac" if host.endswith("mac") else "floating" if host == "only_a_floating_ip" else "ip"
     assert after[pinned] == before[pinned]
-    ports = stack.sandbox.neutron("GET", "/ports", network_id=stack.ids()["net"])["ports"]
+    ports = s.ports_on(stack.sandbox, stack.ids()["net"])
     assert len(ports) == (2 if host == "outer_port" else 3), "the router's, the outer one and the server's"
 
 

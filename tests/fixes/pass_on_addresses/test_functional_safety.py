@@ -108,6 +108,7 @@ def test_an_unmarked_template_cannot_take_what_a_marked_one_has_finished_taking(
 
 
 @pytest.mark.regression("1.1.0")
+@pytest.mark.long_lists
 @pytest.mark.parametrize("cause", ["unhealthy", "renamed"])
 def test_a_port_that_is_made_again_is_whole(sandbox, networks, cause):
     def files(**others):
@@ -119,7 +120,7 @@ def test_a_port_that_is_made_again_is_whole(sandbox, networks, cause):
     def port_and_forwardings():
         (port_id,) = s.attached_ports(sandbox, ids["host/server"])
         port = s.show_port(sandbox, port_id)
-        forwardings = sandbox.neutron("GET", path)["port_forwardings"]
+        forwardings = sorted(sandbox.neutron("GET", path)["port_forwardings"], key=lambda each: each["external_port"])
         kept = ("mac_address", "fixed_ips", "tags", "extra_dhcp_opts", "name", "security_groups")
         return {key: port[key] for key in kept}, [
             (each["external_port"], each["internal_port_id"] == port_id) for each in forwardings
@@ -138,7 +139,9 @@ def test_a_port_that_is_made_again_is_whole(sandbox, networks, cause):
     ids = stack.ids()
     path = f"/floatingips/{ids['reserved']}/port_forwardings"
     forwarding = {"internal_port_id": ids["host/port"], "internal_ip_address": ADDRESS, "protocol": "tcp"}
-    sandbox.neutron("POST", path, {"port_forwarding": {**forwarding, "internal_port": 22, "external_port": 2222}})
+    for number in (22, 80, 443):  # more than fit on a page, in a cloud with paging
+        ports = {"internal_port": number, "external_port": 2000 + number}
+        sandbox.neutron("POST", path, {"port_forwarding": {**forwarding, **ports}})
     before = port_and_forwardings()
 
     failing = files(failure=s.failure("server"))

@@ -21,7 +21,7 @@ def test_an_entry_is_dropped_from_a_stopped_server_which_is_then_deleted(sandbox
     ids = stack.ids()
     s.server_action(sandbox, ids["server"], "os-stop", "SHUTOFF")
     stack.update(template({"fixed_ip": "198.18.0.8"}))
-    (port,) = sandbox.neutron("GET", "/ports", network_id=ids["net"])["ports"]
+    (port,) = s.ports_on(sandbox, ids["net"])
     assert port["fixed_ips"][0]["ip_address"] == "198.18.0.8" and s.attached_ports(sandbox, ids["server"]) == {
         port["id"]
     }
@@ -37,7 +37,7 @@ def test_a_server_that_cannot_be_deleted_keeps_its_port(sandbox):
 
 
 def only_port(stack):
-    ports = stack.sandbox.neutron("GET", "/ports", network_id=stack.ids()["net"])["ports"]
+    ports = s.ports_on(stack.sandbox, stack.ids()["net"])
     assert len(ports) == 1 and s.attached_ports(stack.sandbox, stack.ids()["server"]) == {ports[0]["id"]}
     return ports[0]
 
@@ -71,7 +71,7 @@ def test_going_back_repairs_the_networks_and_leaves_an_interface_that_was_attach
     with faults.failing(cloud, "nova POST .*/os-interface", times=1, after=True, sandbox=sandbox):
         s.fail_update(stack, template({"fixed_ip": "198.18.0.8"}))
     stack.update(template({"fixed_ip": "198.18.0.7"}))
-    ports = {port["id"]: port for port in sandbox.neutron("GET", "/ports", network_id=ids["net"])["ports"]}
+    ports = {port["id"]: port for port in s.ports_on(sandbox, ids["net"])}
     assert s.attached_ports(sandbox, ids["server"]) == set(ports) and ports.pop(by_hand["port_id"])
     assert [port["fixed_ips"][0]["ip_address"] for port in ports.values()] == ["198.18.0.7"]
 

@@ -18,6 +18,6 @@ def test_changed_extras_reach_the_port_and_its_pinned_address_stays(sandbox):
         return t.hot(server=s.server(networks=[entry]), **t.private_network())
 
     ids = sandbox.create(template("198.18.0.98")).update(template("198.18.0.99")).ids()
-    (port,) = sandbox.neutron("GET", "/ports", network_id=ids["net"])["ports"]
+    (port,) = s.ports_on(sandbox, ids["net"])
     assert (port["device_id"], port["fixed_ips"][0]["ip_address"]) == (ids["server"], "198.18.0.7")
     assert [pair["ip_address"] for pair in port["allowed_address_pairs"]] == ["198.18.0.99"]

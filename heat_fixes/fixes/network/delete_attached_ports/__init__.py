@@ -29,7 +29,7 @@ class DetachesItself(failures.Repairable):
     def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: Mapping[str, Any]) -> Any:
         """If the deletion failed and the port is wanted back, its server sees no change, and would not attach it."""
         for server_id in journal.DETACHED_PORT.items(self):
-            attachments.wait_for_detach(self, server_id)
+            attachments.wait_to_give_back(LOG, self, server_id)
             row, port = database.resource_with_id(self.root_stack_id, server_id), lookups.port(self, self.resource_id)
             if row and not rows.is_going(row.id) and port and not port["device_id"]:
                 attachments.attach(self, server_id, self.resource_id)

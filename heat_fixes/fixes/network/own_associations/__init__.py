@@ -11,9 +11,11 @@ from __future__ import annotations
 
 from typing import Any, Mapping
 
+from oslo_utils import netutils
+
 from heat_fixes import Fix, Origin, stand_ins
 from heat_fixes.fixes.network.own_associations import releasing
-from heat_fixes.heatlib import failures, journal, upkeep
+from heat_fixes.heatlib import failures, journal, stock, upkeep
 from heat_fixes.heatlib.classes import Resource, ResourceDefinition
 from heat_fixes.heatlib.ports import associations, lookups, ownership
 from heat_fixes.heatlib.ports.associations import Link
@@ -29,13 +31,15 @@ class Association(failures.Repairable):
         """A successor could not have another floating IP on the same address, while this one has yet to be deleted."""
         return not self.resource_id
 
-    def handle_create(self) -> Any:
+    def handle_create(self) -> None:
         for link in associations.links(self.properties):
             if not releasing.was_made_by_hand(self, link):
                 journal.LINKS.record(self, link)
-        result = super().handle_create()
+        if stock.type_of(type(self)) == "OS::Neutron::FloatingIPAssociation" and _is_in_place(self):
+            self.resource_id_set(self.id)
+        else:
+            super().handle_create()
         journal.LINKS.clear(self)
-        return result
 
     def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: Mapping[str, Any]) -> Any:
         after = json_snippet.properties(self.properties_schema, self.context)
@@ -95,6 +99,21 @@ class Inline(failures.Repairable):
 
 def _live(floating_ip: Resource) -> Mapping[str, Any]:
     return next(iter(lookups.floating_ips(floating_ip, id=floating_ip.resource_id)), {})
+
+
+def _is_in_place(association: Resource) -> bool:
+    """On OVN, each update of a floating IP interrupts its traffic, even one that changes nothing."""
+    for link in associations.links(association.properties):
+        for live in lookups.floating_ips(association, id=link.floating_ip, port_id=link.target):
+            return bool(live["fixed_ip_address"] == (link.fixed_address or _only_address(association, link.target)))
+    return False
+
+
+def _only_address(association: Resource, port_id: str) -> str | None:
+    """Of several addresses, Neutron chooses."""
+    addresses = [each["ip_address"] for port in lookups.ports(association, id=port_id) for each in port["fixed_ips"]]
+    ipv4 = list(filter(netutils.is_valid_ipv4, addresses))
+    return ipv4[0] if len(ipv4) == 1 else None
 
 
 def _own_links(association: Resource) -> list[Link]:

@@ -35,7 +35,7 @@ def restore(old: Resource, saved: SavedPort, is_a_successor: Callable[[Row], boo
     server = _server_that_had_it(old, saved)
     server_id = server.physical_id if server else None
     if server_id:
-        attachments.wait_for_detach(old, server_id)
+        attachments.wait_to_give_back(LOG, old, server_id)
     live = lookups.port(old, saved["id"])
     if rows.is_going(old.id):  # asked only now, since that may be why the port is gone
         return str(saved["id"])

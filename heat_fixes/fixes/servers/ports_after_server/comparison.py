@@ -20,7 +20,7 @@ ANY_PORTS = [{"allocate_network": "auto"}]  # from this, Heat detaches each port
 def as_in_the_cloud(server: Server, stored: Any, interfaces: Sequence[Any]) -> tuple[Any, list[Any]]:
     """Return the entries that have a port, and those ports' interfaces. What was attached by hand is in neither."""
     attempts = journal.NETWORKS.of(server)
-    attachments.wait_for_detach(server, server.resource_id)
+    attachments.wait_to_give_back(LOG, server, server.resource_id)
     pinned.delete_left_over_ports(server)
     ports = lookups.ports(server, device_id=server.resource_id)
     if port_addresses.nova_chooses(stored):

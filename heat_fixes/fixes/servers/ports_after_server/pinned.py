@@ -79,7 +79,7 @@ def _give_back(server: Server, saved: saved_ports.SavedPort) -> None:
         server._data_update_ports(port["id"], "add")
         return port
 
-    attachments.wait_for_detach(server, server.resource_id)
+    attachments.wait_to_give_back(LOG, server, server.resource_id)
     live = lookups.port(server, saved["id"])
     is_attached = live and live["device_id"]
     restoring.restore(LOG, server, saved, live, None if is_attached else server.resource_id, create)
