@@ -48,7 +48,7 @@ may have patched some of the bugs itself: `heat-fixes status` speaks for the Hea
 | --- | --- | --- | --- |
 | fixed | needed | fail | hold |
 | race | needed | held this time | hold |
-| same | needed, for speed alone | hold | hold |
+| same | needed, for speed or for a bug that no probe may provoke | hold | hold |
 | - | not needed, and installs nothing | hold | hold |
 | n/a | not needed, and installs nothing | cannot run | cannot run |
 | ? | | no verdict | |

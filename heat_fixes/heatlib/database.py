@@ -144,6 +144,14 @@ def resources_of(stack_id: str) -> list[Row]:
     return fetch(resources().where(RESOURCE.c.stack_id == stack_id))
 
 
+def rows_named(stack_id: str, name: str) -> list[Row]:
+    return fetch(resources().where(RESOURCE.c.stack_id == stack_id, RESOURCE.c.name == name))
+
+
+def rows_in_progress(root_stack_id: str) -> list[Row]:
+    return fetch(_in_tree(root_stack_id).where(RESOURCE.c.status == "IN_PROGRESS"))
+
+
 def added_by_last_update(stack_id: str) -> set[str]:
     """Return the names of the resources that a stack has gained since its last update began."""
     began = sqlalchemy.select(STACK.c.updated_at).where(STACK.c.id == stack_id).scalar_subquery()

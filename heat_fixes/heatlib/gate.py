@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping, Sequence
+from typing import Any, Callable, Mapping, Sequence
 
 import tenacity
 from heat.common import exception
@@ -31,6 +31,12 @@ def _client(verdict: Verdict, service: str) -> Any:
 
 def _ignoring_not_found(verdict: Verdict, service: str) -> Any:
     return verdict.resource.client_plugin(service).ignore_not_found
+
+
+def let_heat_delete(verdict: Verdict, deletion: Callable[[], None]) -> None:
+    """Run Heat's own deletion of a resource, with its policy, at a time when Heat would not."""
+    verdict.require()
+    deletion()
 
 
 def delete_server(verdict: Verdict, server_id: str) -> bool:

@@ -31,7 +31,7 @@ def _clear_what_is_stale(original: Callable[..., None], stack: Stack, *args: Any
     """The last update may have completed on an engine that did not clear the journal."""
     with LOG.guard(stack):
         if stack.id and not stack.owner_id and _has_completed(stack):
-            subjects = (journal.CAPACITY, journal.PROPERTIES, journal.TOOK_OVER)
+            subjects = (journal.CAPACITY, journal.MEMBERS, journal.PROPERTIES, journal.ROLLING, journal.TOOK_OVER)
             database.delete_data(stack.context, stack.id, old_notes.HAS_TAKEN, *(each.prefix for each in subjects))
         elif stack.id and not stack.owner_id and stack.updated_time:
             # Release 1.2.0 never cleared its note, which holds only for what the unfinished update has created.

@@ -53,6 +53,13 @@ def on_leaving(port: Resource, holder: Row) -> Verdict:
     return Verdict(port, not obstacle, obstacle or "the template deletes the port")
 
 
+def on_replaced(resource: Resource) -> Verdict:
+    """For having Heat delete a resource whose replacement has completed, which its next update would do anyway."""
+    row = database.resource_row(resource.id)
+    obstacle = next(_obstacles(removal.Plan(resource, row), "replace"), None) if row else "it has gone"
+    return Verdict(resource, not obstacle, obstacle or "its replacement has completed")
+
+
 def on_taking(
     viewer: Resource,
     row: Row,

@@ -136,7 +136,7 @@ class _Writer:
         for entry in properties.get("networks") or [{}]:
             if "port" in entry:
                 self._given_port(path, entry["port"].path)
-            else:
+            elif "allocate_network" not in entry:
                 self._own_port(path, entry, resource.paths("security_groups"))
 
     def instance(self, path, resource, properties):
@@ -150,7 +150,7 @@ class _Writer:
         self.add(path, "state", "ACTIVE")
         self.add(path, "image", image)
         self.add_if_given(path, "flavor", flavor)
-        if user_data is not None:
+        if isinstance(user_data, str):
             self.add(path, "user data", *filter(None, [user_data]))
         self.add(path, PINNED)
 

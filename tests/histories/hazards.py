@@ -12,20 +12,14 @@ from tests.histories.obstacles import BEYOND_THE_POOL, FAILING_MONITOR_PORT, NO_
 BACK = {"edits": [], "back": True}
 
 
-def steps_for(seed, subject, first_files, earlier_steps, is_beyond_stock):
+def steps_for(seed, subject, first_files, earlier_steps):
     """A subject's seeds take its hazards in turn."""
     if subject not in HAZARDS:
         return []
     *_, (_, files) = history.files_of_each_step({"files": first_files, "steps": earlier_steps})
     choices = HAZARDS[subject]
     hazard = choices[(seed - 1) // len(stacks.SUBJECTS) % len(choices)]
-    if hazard is abandon_and_adopt and is_beyond_stock and _has_nested_stacks(files):
-        return []  # either Heat leaves those in its database, and the other stacks show that on both
     return hazard(random.Random(f"hazard {seed}"), files)
-
-
-def _has_nested_stacks(files):
-    return any(each["type"] in (rt.CHAIN, *rt.SIZES, *files) for each in files[TOP].values())
 
 
 def _mark(place, value):

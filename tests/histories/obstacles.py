@@ -10,6 +10,7 @@ from tests.histories.expansion import is_below
 
 MEMBER_NAME = re.compile(r"(?<=/)([a-z0-9]{12}|\d+)(?=/|$)")
 NO_SUCH_ZONE, FAILING_MONITOR_PORT, BEYOND_THE_POOL = "nowhere", 2, 200_000
+REFUSED_BY_NEUTRON = {"nonsense": 1}
 _TAKING = "would have to be (deleted|taken out of service) first"
 # How a resource fails that needs what another one has, for each kind of claim.
 REFUSALS = {
@@ -51,14 +52,20 @@ class Obstacle(NamedTuple):
 
 def in_template(wanted):
     """Return the causes for which the cloud refuses a template, whatever came before."""
-    reasons = {path: _refusal_of(resource) for path, resource in wanted.items()}
+    reasons = {path: _refusal_of(resource, wanted) for path, resource in wanted.items()}
     return [Obstacle(f"{path} is made to fail", [path], reason) for path, reason in reasons.items() if reason]
 
 
-def _refusal_of(resource):
+def _refusal_of(resource, wanted):
     properties = resource.properties
     if resource.type == rt.FAILURE:
         return "Test Resource failed"
+    if resource.type == rt.DEPLOYMENT and properties["input_values"]["code"] != "0":
+        return "non-zero status code"
+    if resource.type == rt.WAIT_CONDITION:
+        return "FAILURE" in str([wanted[each].properties for each in resource.depends_on]) and "the guest said FAILURE"
+    if properties.get("value_specs") == REFUSED_BY_NEUTRON:
+        return "Unrecognized attribute"
     if properties.get("availability_zone") == NO_SUCH_ZONE:
         return "availability zone is not available"
     if resource.type == rt.RULE and facts.describe_rule(properties) == facts.describe_rule(outside.RULE):

@@ -2,10 +2,12 @@
 """Play a history in a new project, and hold each request to the invariants."""
 
 import collections
+import contextlib
 import dataclasses
 import json
 
 from heat_fixes.probes import Sandbox
+from tests import guest_agent
 from tests.cloud import faults
 from tests.histories import (
     history as histories,
@@ -53,13 +55,16 @@ class Player:
 
     def play(self):
         """Yield the outcome of each request. A hang ends the history."""
-        for outcome in self._requests():
-            if self.is_stuck:
-                sender = self.sender if self.number else self.first_sender
-                sender.heat.kill_and_restart()  # or its workers would go on for an hour
-            yield outcome
-            if self.is_stuck:
-                return
+        types = {node["type"] for _, node in histories.references(self.history, "type")}
+        has_guests = types & {rt.DEPLOYMENT, rt.WAIT_CONDITION}
+        with guest_agent.playing(self.heat, self.project.sandbox) if has_guests else contextlib.nullcontext():
+            for outcome in self._requests():
+                if self.is_stuck:
+                    sender = self.sender if self.number else self.first_sender
+                    sender.heat.kill_and_restart()  # or its workers would go on for an hour
+                yield outcome
+                if self.is_stuck:
+                    return
 
     def _requests(self):
         yield self.create()

@@ -13,6 +13,7 @@ RESOURCE_GROUP, SCALING_GROUP = "OS::Heat::ResourceGroup", "OS::Heat::AutoScalin
 INSTANCE_GROUP, AWS_GROUP = "OS::Heat::InstanceGroup", "AWS::AutoScaling::AutoScalingGroup"
 CHAIN, LAUNCH = "OS::Heat::ResourceChain", "AWS::AutoScaling::LaunchConfiguration"
 ROUTE_SET = "OS::Neutron::ExtraRouteSet"
+DEPLOYMENT, WAIT_CONDITION = "OS::Heat::SoftwareDeployment", "OS::Heat::WaitCondition"
 FAILURE = "OS::Heat::TestResource"
 
 SERVERS = (SERVER, INSTANCE)
@@ -63,6 +64,7 @@ IN_PLACE = {
     INSTANCE_GROUP: {"Size", "LaunchConfigurationName"},
     AWS_GROUP: {"DesiredCapacity", "LaunchConfigurationName"},
     CHAIN: {"resources"},
+    DEPLOYMENT: {"input_values"},
 }
 # The properties in which another spelling of the same thing is a change, since Heat does not look them up.
 AS_TEXT = {(SERVER, "security_groups"), (CHAIN, "resource_properties"), (SCALING_GROUP, "resource")}

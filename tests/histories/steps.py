@@ -4,7 +4,7 @@
 import random
 from operator import methodcaller as part
 
-from tests.histories import endings, hazards, obstacles, resource_types as rt, stacks
+from tests.histories import endings, hazards, obstacles, releases, resource_types as rt, stacks
 from tests.histories.changes import Changes
 from tests.histories.expansion import expand
 from tests.histories.history import INNER, TOP, edited
@@ -91,8 +91,9 @@ def generate(seed):
         steps += writer.steps()
     # It has its own random numbers, so that a new ending leaves each seed's other steps as they are.
     steps += endings.steps_for(random.Random(f"ending {seed}"), subject, writer.files, steps)
-    steps += hazards.steps_for(seed, subject, files, steps, writer.is_beyond_stock)
+    steps += hazards.steps_for(seed, subject, files, steps)
     steps += endings.after_the_hazard(random.Random(f"ending {seed}"), subject, writer.files)
+    steps += releases.steps_for(seed, random.Random(f"release {seed}"), subject, writer.files)
     history = {"starts_on_stock": not stack.names and chance.random() < 0.2, "recovers": True}
     if chance.random() < 0.25:  # the delete then meets a stack that has failed
         steps.append(Parts(chance, writer.files).fail())

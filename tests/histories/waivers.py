@@ -30,20 +30,6 @@ def of(violation):
 
 WAIVERS = [
     Waiver(
-        "A rolling update with min_in_service that also shrinks its group keeps a member with the old definition.",
-        invariant=2,
-        types=[rt.PORT],
-        reason="^group/[a-z0-9]{12}/.* has the wrong security groups",
-        occasion="^UPDATE_COMPLETE$",
-    ),
-    Waiver(
-        "A rollback leaves a replacement beside the old resource, until the next update.",
-        invariant=2,
-        types=[rt.PORT, rt.SERVER],
-        reason="is left over: Heat has 2 ",
-        occasion="^ROLLBACK_COMPLETE",
-    ),
-    Waiver(
         "A rollback cannot bring back a volume that the update has dropped.",
         invariant=2,
         types=[rt.VOLUME],
@@ -82,13 +68,6 @@ WAIVERS = [
         types=["a server", "a volume"],
         reason="belongs to no resource",
         occasion=" after (nova|cinder) POST .*/(servers|volumes)$",
-    ),
-    Waiver(
-        "A stack that is abandoned leaves its nested stacks in Heat's database.",
-        invariant=4,
-        types=["a nested stack"],
-        reason="belongs to no resource",
-        occasion="^ADOPT_COMPLETE$",
     ),
     Waiver(
         "A port outside a group cannot be replaced while it has a floating IP.",

@@ -29,17 +29,24 @@ def has_requested(fixed_ips: FixedIPs, requests: FixedIPs) -> bool:
 
 
 def has_defaults(fixed_ips: FixedIPs, subnets: FixedIPs) -> bool:
-    """Neutron gives a port an address in each automatic subnet, and one of each IP version from the others."""
+    return not lacking_defaults(fixed_ips, subnets)
+
+
+def lacking_defaults(fixed_ips: FixedIPs, subnets: FixedIPs) -> list[list[str]]:
+    """Return, for each address that a new port would get and this one lacks, the subnets that it could be in.
+
+    Neutron gives a port an address in each automatic subnet, and one of each IP version from the others.
+    """
     used = {each["subnet_id"] for each in fixed_ips}
-    choices: dict[Any, set[str]] = {}
+    choices: dict[Any, list[str]] = {}
     for subnet in subnets:
         # A subnet with service types or a segment is for some ports only, so its lack proves nothing.
         if subnet["id"] not in used and (subnet.get("service_types") or subnet.get("segment_id")):
             continue
         is_automatic = subnet.get("ipv6_address_mode") in AUTOMATIC_MODES
         choice = subnet["id"] if is_automatic else subnet["ip_version"]
-        choices.setdefault(choice, set()).add(subnet["id"])
-    return all(used & each for each in choices.values())
+        choices.setdefault(choice, []).append(subnet["id"])
+    return [each for each in choices.values() if used.isdisjoint(each)]
 
 
 def match_networks(networks: Sequence[Mapping[str, Any]], ports: Sequence[Mapping[str, Any]]) -> dict[int, str]:

@@ -11,6 +11,7 @@ from oslo_messaging import server
 from oslo_messaging._drivers import impl_fake
 from oslo_messaging.rpc import server as rpc_server
 
+WAITER = "heat-fixes-waiter"  # the name of the package's own threads
 _taken = set()  # the messages that have left their queue, until they are dealt with
 
 
@@ -41,5 +42,6 @@ def _looks_idle():
     time.sleep(0.06)
     exchanges = list(impl_fake.FakeExchangeManager._exchanges.values())
     is_queued = any(queue for exchange in exchanges for queue in list(exchange._topic_queues.values()))
-    has_threads = any(type(each).__module__ == "heat.engine.service" for each in threading.enumerate())
+    threads = threading.enumerate()
+    has_threads = any(type(each).__module__ == "heat.engine.service" or each.name == WAITER for each in threads)
     return not (is_queued or _taken or has_threads)

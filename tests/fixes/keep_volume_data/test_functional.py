@@ -146,3 +146,39 @@ def test_a_deletion_that_can_get_no_backup_names_the_ways_out(cloud, sandbox):
     s.set_volume_status(cloud, volume_id, "available")
     stack.delete()
     assert backups_of(sandbox, volume_id) == ["available"]
+
+
+def terminated_with_its_server(policy):
+    mappings = [{"volume_id": t.ref("root"), "delete_on_termination": True}]
+    server = s.bare_server(block_device_mapping_v2=mappings, image=None)
+    return t.hot(root={**t.volume(image=IMAGE), "deletion_policy": policy}, server=server)
+
+
+def volumes_of(sandbox):
+    return [each["id"] for each in sandbox.cinder("GET", "/volumes")["volumes"]]
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [
+        "Delete",
+        *(pytest.param(each, marks=pytest.mark.fixes("== expected", "DELETE")) for each in ("Retain", "Snapshot")),
+    ],
+)
+def test_a_root_volumes_policy_wins_over_delete_on_termination(alone, policy):
+    stack = alone.create(terminated_with_its_server(policy))
+    root = stack.ids()["root"]
+    stack.delete()
+    expected = {"Delete": ([], []), "Retain": ([root], []), "Snapshot": ([], ["available"])}[policy]
+    assert (volumes_of(alone), backups_of(alone, root)) == expected
+
+
+@pytest.mark.fixes("s.fail_delete(stack)")
+def test_a_server_stays_if_nova_does_not_clear_delete_on_termination(cloud, alone):
+    stack = alone.create(terminated_with_its_server("Retain"))
+    ids = stack.ids()
+    with faults.failing(cloud, "^nova PUT .*/os-volume_attachments/", sandbox=alone):
+        assert "503" in s.fail_delete(stack)
+    assert s.exists(alone, ids["server"])
+    stack.delete()
+    assert volumes_of(alone) == [ids["root"]]

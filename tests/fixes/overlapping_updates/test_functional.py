@@ -78,3 +78,29 @@ def test_a_worker_that_has_waited_does_not_undo_a_later_update(sandbox):
     with ThreadPoolExecutor(12) as pool:
         values = set(pool.map(value_after_three_updates, [2 + step / 6 for step in range(12)]))
     assert values == {"third"}
+
+
+@pytest.mark.fixes("s.attached_ports(sandbox")
+@pytest.mark.convergence
+@pytest.mark.parametrize("end", ["cancel_without_rollback", "failure"])
+def test_clearing_a_hook_changes_nothing_once_its_update_has_ended(sandbox, networks, end):
+    def template(user_data, **others):
+        return t.hot(
+            port=t.neutron("Port", network=networks["network"]), server=s.server(user_data=user_data), **others
+        )
+
+    def clear_the_hook(pauses):
+        s.eventually(lambda: sum("paused until" in each for each in s.events(stack)) == pauses)
+        if pauses == 1 and end != "failure":
+            sandbox.heat("POST", stack.path + "/actions", {end: None})
+        s.eventually(lambda: pauses > 1 or stack.show()["stack_status"] == "UPDATE_FAILED")
+        sandbox.heat("POST", stack.path + "/resources/server/signal", {"unset_hook": "pre-update"})
+
+    stack = sandbox.create(template("one"), environment=s.restricting("server", hooks="pre-update"))
+    ids, failing = stack.ids(), {"delay": t.delay(10), "failure": s.failure("delay")} if end == "failure" else {}
+    stack.start_update(template("two", **failing))
+    clear_the_hook(1)
+    assert not sandbox.wait_for(lambda: s.attached_ports(sandbox, ids["server"]) != {ids["port"]}, 10)
+    stack.start_update(template("two"))
+    clear_the_hook(2)
+    assert s.attached_ports(sandbox, stack.expect("UPDATE_COMPLETE").ids()["server"]) == {ids["port"]}

@@ -117,3 +117,50 @@ def test_what_the_cloud_refuses_does_not_stop_the_rest(cloud, sandbox):
         after = drop_all_and_roll_back(stack).ids()
     assert after["later"] and "could not restore net" in stack.show()["stack_status_reason"]
     assert stack.update(stack.template()).ids()["net"]
+
+
+def roll_back_past_a_marked_server(sandbox, server, **others):
+    """The update fails before it gets to the server, so it is the rollback that replaces that."""
+
+    def template(fail):
+        return t.hot(
+            first=t.resource("OS::Heat::TestResource", fail=fail), server={**server, "depends_on": "first"}, **others
+        )
+
+    stack = sandbox.create(template(False))
+    old = stack.ids()["server"]
+    s.mark_unhealthy(stack, "server")
+    s.roll_back(stack, template(True))
+    assert stack.ids()["server"] != old
+    return stack, old
+
+
+@pytest.mark.fixes("s.exists(sandbox, old)")
+def test_a_server_that_the_rollback_has_replaced_is_deleted(sandbox, networks):
+    port = t.neutron("Port", network=networks["network"])
+    stack, old = roll_back_past_a_marked_server(sandbox, s.server(), port=port)
+    ids = stack.ids()
+    assert not s.exists(sandbox, old) and s.attached_ports(sandbox, ids["server"]) == {ids["port"]}
+    assert stack.update().ids() == ids
+
+
+@pytest.mark.parametrize("cause", ["Retain", "a deployment"])
+def test_a_replaced_server_stays(sandbox, cause):
+    server, others = s.bare_server(user_data_format="SOFTWARE_CONFIG", software_config_transport="POLL_SERVER_HEAT"), {}
+    if cause == "Retain":
+        server["deletion_policy"] = "Retain"
+    else:  # no guest answers it
+        settings = {"actions": ["DELETE"], "signal_transport": "HEAT_SIGNAL"}
+        others["deployment"] = t.resource("OS::Heat::SoftwareDeployment", server=t.ref("server"), **settings)
+    stack, old = roll_back_past_a_marked_server(sandbox, server, **others)
+    is_there = s.exists(sandbox, old)
+    for each in (old, stack.ids()["server"]):
+        sandbox.nova("DELETE", f"/servers/{each}")
+    assert is_there
+
+
+def test_the_rollback_completes_although_the_replaced_server_cannot_be_deleted(cloud, sandbox):
+    with faults.failing(cloud, "^nova DELETE .*/servers/", sandbox=sandbox):
+        stack, old = roll_back_past_a_marked_server(sandbox, s.bare_server())
+    new = stack.ids()["server"]
+    assert s.exists(sandbox, old) and stack.update().ids()["server"] == new and not s.exists(sandbox, old)

@@ -12,7 +12,6 @@ from tests.histories.history import TOP, outside, own, with_surroundings
 
 pytestmark = [pytest.mark.convergence, pytest.mark.without_a_broker]
 PORT = t.resource(rt.PORT, network=outside("network:web4"))
-MEMBER = {key: PORT[key] for key in ("type", "properties")}
 SLOW_FAILURE = t.resource(rt.FAILURE, ["port"], fail=True)  # by then, Heat has dropped what nothing depends on
 # For each: the resources, the steps, and the violation's invariant, resource and kind.
 KNOWN = {
@@ -61,11 +60,6 @@ KNOWN = {
             }
         ],
         (2, "spare", "is not in the cloud"),
-    ),
-    "an abandoned stack leaves its nested stacks behind": (
-        {"group": t.resource(rt.RESOURCE_GROUP, count=1, resource_def=MEMBER)},
-        [{"edits": [], "adopt": True}],
-        (4, "a nested stack", "belongs to no resource"),
     ),
     "going back makes a subnet anew although the old one is still there": (
         {

@@ -6,6 +6,7 @@ Cause: a worker that was overtaken starts its resource again for the newer trave
 that has waited for a lock goes on with what it had read before.
 
 In a traversal that overtakes another, a worker claims its node first, and leaves a node alone that is claimed.
+A worker that has waited at a hook goes on only if its traversal is still running.
 """
 
 from __future__ import annotations
@@ -19,13 +20,14 @@ from heat.engine import check_resource, stack as stacks, sync_point
 from heat_fixes import Fix, FixLog, Origin
 from heat_fixes.fixes.engine.overlapping_updates import claims
 from heat_fixes.heatlib import database
-from heat_fixes.heatlib.classes import RequestContext, Resource, Row, Stack, Template
+from heat_fixes.heatlib.classes import RequestContext, Resource, Row, Stack, Task, Template
 
 LOG = FixLog("overlapping_updates")
 # Heat hands a traversal's graph to its workers in `current_deps`, and the next traversal overwrites that.
 NOTE = "heat_fixes_overlap"
 # A deletion cancels the older workers before it starts its own.
 ACTIONS = ("UPDATE", "ROLLBACK", "RESTORE")
+HOOKS_BEFORE_A_CHANGE = ("pre-create", "pre-update")
 
 
 class Loaded(NamedTuple):
@@ -130,10 +132,23 @@ def refuse_an_outdated_copy(original: Callable[..., None], resource: Resource, r
     resource.heat_fixes_loaded = None
 
 
-def _is_outdated(resource: Resource, loaded: Loaded) -> bool:
+def stop_after_a_hook(original: Callable[..., Task], resource: Resource, action: str, hook: str) -> Task:
+    """A worker has no lock while it waits at a hook, so nothing tells it that its traversal has ended meanwhile."""
+    yield from original(resource, action, hook)
     stack = resource.stack
-    stack_row = database.stack_row(stack.id)
-    if stack_row is None or stack_row.current_traversal != stack.current_traversal:
+    has_waited = hook in HOOKS_BEFORE_A_CHANGE and stack.env.registry.matches_hook(resource.name, hook)
+    if has_waited and stack.convergence and _is_overtaken(stack):
+        LOG.changed(resource, "is left as it is, since the operation that stopped at its hook is no longer running")
+        raise exception.UpdateInProgress(resource.name)
+
+
+def _is_overtaken(stack: Stack) -> bool:
+    row = database.stack_row(stack.id)
+    return row is None or bool(row.current_traversal != stack.current_traversal)
+
+
+def _is_outdated(resource: Resource, loaded: Loaded) -> bool:
+    if _is_overtaken(resource.stack):
         return True
     if not hasattr(resource, "heat_fixes_claimed"):
         return False
@@ -168,6 +183,7 @@ FIX = Fix(
         "heat.engine.check_resource:CheckResource.check": check_once,
         "heat.engine.check_resource:CheckResource._do_check_resource": release_if_not_done,
         "heat.engine.resource:Resource._store_with_lock": refuse_an_outdated_copy,
+        "heat.engine.resource:Resource._break_if_required": stop_after_a_hook,
     },
     requires=[
         "heat.engine.check_resource:CheckResource._rpc_client",
@@ -180,4 +196,8 @@ FIX = Fix(
     needed=_starts_a_node_twice,
     convergence_only=True,
     runs_before=["network_order", "same_stack_names"],
+    changes=[
+        "If an update is cancelled or fails while a resource waits at a hook, clearing that hook no longer changes the"
+        " resource.",
+    ],
 )

@@ -6,6 +6,7 @@ Causes: in a rollback, a new resource starts as ROLLBACK_COMPLETE, and the conve
 INIT. One whose deletion has failed is set to DELETE_COMPLETE when it is wanted again, and is then forgotten.
 
 What a new resource would not bring back is left out, as on stock Heat, and the rollback says so.
+What the rollback itself replaces is one of the `leftovers`.
 """
 
 from __future__ import annotations
@@ -15,8 +16,8 @@ from typing import Any, Callable
 from heat.common import exception
 
 from heat_fixes import Fix, FixLog, Origin, passive, runs, stand_ins
-from heat_fixes.fixes.engine.whole_rollback import losses
-from heat_fixes.heatlib import database
+from heat_fixes.fixes.engine.whole_rollback import leftovers, losses
+from heat_fixes.heatlib import database, upkeep
 from heat_fixes.heatlib.classes import Resource, Stack, UpdateReplace
 
 LOG = FixLog("whole_rollback")
@@ -92,7 +93,9 @@ FIX = Fix(
     __doc__,
     origin=Origin("A rollback completes without a resource that the update has dropped"),
     wrappers={
+        **upkeep.WRAPPERS,
         "heat.engine.resource:Resource.update_convergence": _create_in_a_rollback,
+        "heat.engine.resource:Resource.delete_convergence": leftovers.clean_up,
         "heat.engine.stack:Stack.state_set": _name_what_is_missing,
         "heat.engine.resource:Resource._needs_update": _replace_if_never_created,
         "heat.engine.resource:Resource._persist_update_no_change": _complete_as_updated,
@@ -101,5 +104,6 @@ FIX = Fix(
     convergence_only=True,
     changes=[
         "A rollback creates again what the failed update had deleted, and names what it cannot bring back.",
+        "A rollback deletes a resource that it has replaced, which stock Heat leaves to the next update.",
     ],
 )

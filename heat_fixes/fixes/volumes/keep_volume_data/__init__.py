@@ -15,6 +15,7 @@ from typing import Any, Tuple
 from heat.common import exception
 
 from heat_fixes import Fix, FixLog, Origin, runs, stand_ins
+from heat_fixes.fixes.volumes.keep_volume_data import termination
 from heat_fixes.heatlib import drift, failures, retry, upkeep, volumes
 from heat_fixes.heatlib.classes import Properties, Resource
 from heat_fixes.heatlib.ports import lookups
@@ -84,9 +85,14 @@ class ComparesValues(KeepsItsData):
 
 
 class GetsItsSnapshot(Resource):
-    """A server with `deletion_policy: Snapshot`, whose disk Heat would not save after any failure."""
+    """A server that is saved if its `deletion_policy` says so, after a failure too, and that spares its volumes."""
+
+    def handle_delete(self) -> Any:
+        termination.spare_volumes(self)
+        return super().handle_delete()
 
     def handle_snapshot_delete(self, state: State) -> Any:
+        termination.spare_volumes(self)
         action, status = state
         if status == self.FAILED and action != self.CREATE and self.resource_id:
             server = lookups.server(self, self.resource_id)
@@ -124,10 +130,13 @@ FIX = Fix(
     wrappers=upkeep.WRAPPERS,
     requires=["heat.engine.clients.os.glance:GlanceClientPlugin.find_image_by_name_or_id"],
     needed=_skips_the_backup,
+    runs_before=["pass_on_addresses"],  # a refusal comes before anything is taken from the server
     changes=[
         "A volume is not replaced after a failed update or `stack check`, unless it is gone. To replace it, mark it"
         " unhealthy.",
         "A volume is not replaced for another spelling of its image, or for the zone that it is in.",
         "`deletion_policy: Snapshot` makes its backup or its snapshot also after a failed update.",
+        "A volume with `deletion_policy: Retain` or `Snapshot` does not go with a server that maps it with"
+        " `delete_on_termination`.",
     ],
 )

@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Decide which members a scaling group drops, and how many it may update. This asks neither Heat nor the cloud."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, Sequence
+
+
+class Member(NamedTuple):
+    name: str
+    works: bool = True
+    is_up_to_date: bool = False  # it has the definition of the running rolling update
+    is_new: bool = False  # an update has added it, and the top stack has not completed since
+
+
+def in_order_of_dropping(oldest_first: Sequence[Member]) -> list[Member]:
+    return sorted(oldest_first, key=lambda member: (member.works, member.is_up_to_date, not member.is_new))
+
+
+def room_in_batch(members: Sequence[Member], batch_size: int) -> int:
+    """A failed member that has the new definition is tried again in any case, so it takes a place in the batch."""
+    retried = sum(member.is_up_to_date and not member.works for member in members)
+    return max(batch_size - retried, 0)
