@@ -114,12 +114,12 @@ def port_ids(resource_data: str | None) -> set[str]:
     return {port["id"] for port in jsonutils.loads(resource_data or "[]")}
 
 
-def possible_users(root_stack_id: str, physical_id: str) -> list[Row]:
+def possible_users(root_stack_id: str, *texts: str) -> list[Row]:
     """Return the rows, other than nested stacks, whose properties may have an ID. The caller must check each."""
-    text = sqlalchemy.type_coerce(PROPERTIES.c.data, sqlalchemy.Text)
+    stored = sqlalchemy.type_coerce(PROPERTIES.c.data, sqlalchemy.Text)
     unsearchable = sqlalchemy.or_(PROPERTIES.c.encrypted, RESOURCE.c.rsrc_prop_data_id.is_(None))
     is_stack = sqlalchemy.exists().where(STACK.c.id == PHYSICAL_ID)
-    return fetch(_in_tree(root_stack_id).where(sqlalchemy.or_(text.contains(physical_id), unsearchable), ~is_stack))
+    return fetch(_in_tree(root_stack_id).where(sqlalchemy.or_(*map(stored.contains, texts), unsearchable), ~is_stack))
 
 
 def properties_of(row: Row) -> dict[str, Any]:
@@ -133,6 +133,10 @@ def properties_of(row: Row) -> dict[str, Any]:
 
 def resource_row(row_id: int) -> Row | None:
     return _first(resources().where(RESOURCE.c.id == row_id))
+
+
+def rows_by_id(row_ids: Sequence[int]) -> dict[int, Row]:
+    return {row.id: row for row in fetch(resources().where(RESOURCE.c.id.in_(row_ids)))}
 
 
 def is_locked(row_id: int) -> bool:

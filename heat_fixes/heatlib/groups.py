@@ -6,7 +6,7 @@ from __future__ import annotations
 from typing import Any, Iterator, Mapping
 
 from heat_fixes.heatlib import stock
-from heat_fixes.heatlib.classes import RequestContext, Stack, StackRow, Template
+from heat_fixes.heatlib.classes import Environment, RequestContext, Stack, StackRow, Template
 
 SCALABLE = (
     "OS::Heat::ResourceGroup",
@@ -62,11 +62,15 @@ def under_group(context: RequestContext, stack: Stack | StackRow) -> bool:
 
 def same_surroundings(old: Template, new: Template) -> bool:
     """Return whether two templates have the same files and environment."""
-    return dict(old.files) == dict(new.files) and _environment(old) == _environment(new)
+    return dict(old.files) == dict(new.files) and same_environment(old.env, new.env)
 
 
-def _environment(tmpl: Template) -> dict[str, Any]:
-    environment = tmpl.env.user_env_as_dict()
+def same_environment(old: Environment, new: Environment) -> bool:
+    return _as_written(old) == _as_written(new)
+
+
+def _as_written(env: Environment) -> dict[str, Any]:
+    environment = env.user_env_as_dict()
     # Heat registers each template type under its own name when it first meets it.
     registry = {key: value for key, value in environment["resource_registry"].items() if key != value}
     return {**environment, "resource_registry": registry}

@@ -5,12 +5,13 @@ import argparse
 import importlib.util
 
 from heat_fixes.patching import discovery
-from tests.benchmark import cluster, overhead, scan
+from tests.benchmark import cluster, everyday, overhead, scan
 from tests.cloud.processes import exit_cleanly
 from tests.cloud.services import running_cloud
 
 CLUSTER = "cluster"
 PARTS = {
+    "everyday": everyday.run,
     "small": overhead.small_stacks,
     "start": overhead.starts,
     "scan": scan.run,

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Take a cluster through its life, on stock Heat, with the default switches, and with all that speed it up."""
+"""Take a cluster through its life, on stock Heat and with the default switches."""
 
 import functools
 import operator
@@ -18,22 +18,13 @@ class Cluster(NamedTuple):
 
 
 CLUSTERS = [Cluster(10, lives=3), Cluster(10, lines=2000), Cluster(10, with_servers=True), Cluster(100)]
-# A member holds a thread while it waits for its stack, which needs threads too. With Heat's 64, a lone worker that
-# falls behind hangs.
-THREADS = {"executor_thread_pool_size": 128}
+# With Heat's default pool, a stock worker that falls behind on 100 members hangs. The package has the default pool.
+STOCK = {"DEFAULT": {**measure.STOCK["DEFAULT"], "executor_thread_pool_size": 128}}
 HEADER = ["Step", "Heat", "Seconds", "CPU, s", "CPU for each member, s", "MiB", "API calls"]
 
 
-def settings():
-    return {
-        "stock": {"DEFAULT": {**measure.STOCK["DEFAULT"], **THREADS}},
-        "package": with_package(THREADS),
-        "all on": with_package(THREADS, **measure.quick_switches()),
-    }
-
-
 def run(cloud):
-    heats = settings()
+    heats = {"stock": STOCK, "package": with_package()}
     for cluster in CLUSTERS:
         say(str(cluster))
         # New engines, so that their memory is that of this cluster.

@@ -95,6 +95,15 @@ def print_memory(*sandboxes):
     print(f"Resident memory afterwards: stock {stock} MiB, package {package} MiB\n")
 
 
+def print_comparison(title, costs):
+    """Print each step's pair of costs, stock Heat's first."""
+    rows = []
+    for step, (stock, package) in costs.items():
+        seconds = [f"{stock.seconds:.2f}", f"{package.seconds:.2f}", f"{stock.seconds / package.seconds:.1f}x"]
+        rows.append([step, *seconds, f"{stock.cpu:.2f}, {package.cpu:.2f}", f"{stock.api_calls}, {package.api_calls}"])
+    print_table([title, "Stock, s", "Package, s", "Faster", "CPU, s", "API calls"], rows)
+
+
 def print_table(header, rows):
     print()
     for row in (header, ["---"] * len(header), *rows):

@@ -71,7 +71,7 @@ def test_an_error_in_a_fix_is_logged_and_destroys_nothing(cloud, networks, tmp_p
         "def fail(*args): raise RuntimeError('hunter' + '2')\n"
         "groups.owners = references.raw_properties = group_template_version.parses_alike = fail\n"
     )
-    settings = with_package({"plugin_dirs": f"{plugin_dir()},{tmp_path}"}, fast_resize=True)
+    settings = with_package({"plugin_dirs": f"{plugin_dir()},{tmp_path}"})
     with running_heat(cloud, settings) as heat:
         sandbox = Sandbox(heat.connect("demo"))
         stack = s.create_group(sandbox, 1, s.member(networks, with_server=False, floating=False))
@@ -92,7 +92,7 @@ def test_an_error_in_a_fix_is_logged_and_destroys_nothing(cloud, networks, tmp_p
 @pytest.mark.needs("keep_group_ports")
 def test_a_mixed_fleet(own_heat, networks):
     """What works on stock Heat works whichever engine takes each step. The fixes hold only some of the time."""
-    _, sandbox = own_heat(with_package(fast_resize=True), {}, with_package(fast_resize=True))
+    _, sandbox = own_heat(with_package(), {}, with_package())
     resources = {
         "group": t.group("member.yaml"),
         **t.private_network(),

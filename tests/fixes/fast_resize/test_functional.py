@@ -8,26 +8,12 @@ import threading
 
 import pytest
 
-from heat_fixes.fixes.groups.fast_resize import probe
 from heat_fixes.probes import templates as t
-from tests.cloud.heat import running_heat, with_package
 from tests.functional import support as s
 from tests.functional.fixtures import sandbox_on
 
 pytestmark = pytest.mark.convergence
 VALUE = "OS::Heat::Value"
-
-
-@pytest.fixture(scope="module")
-def database():
-    return "fast_" + probe.Sandbox.unique("")[-8:]
-
-
-@pytest.fixture(scope="module")
-def heat(request, cloud, database):
-    settings = {} if request.config.getoption("--stock") else with_package(fast_resize=True)
-    with running_heat(cloud, settings, database=database) as heat:
-        yield heat
 
 
 def member(**resources):
@@ -47,21 +33,14 @@ def updated(stack):
     return sorted(row["resource_name"] for row in members if row["resource_status"] == "UPDATE_COMPLETE")
 
 
-@pytest.mark.fixes("old members were updated")
-@pytest.mark.quick
-@pytest.mark.probe
-def test_probe(sandbox):
-    assert probe.grow(sandbox)
-
-
 @pytest.mark.fixes("updated(stack) == []")
-def test_resizes_then_a_change_without_the_package(sandbox, own_heat, database):
+def test_resizes_then_a_change_without_the_package(sandbox, stock):
     stack = sandbox.create(group(2), files=member())
     for count in (3, 4, 2):
         assert stack.update(group(count)).outputs() == {"texts": ["old"] * count}
         assert updated(stack) == []
 
-    without = s.through(own_heat({}, database=database)[1], stack)
+    without = s.through(stock, stack)
     assert without.update(environment={"parameter_defaults": {"text": "new"}}).outputs() == {"texts": ["new"] * 2}
     without.delete()
 
@@ -125,10 +104,9 @@ def test_only_the_member_with_something_unhealthy_is_updated(heat, sandbox):
     assert s.logged(heat, stack, f"[{stack.ids()['group/1']}]: as on stock Heat, because secret is CHECK_FAILED")
 
 
-@pytest.mark.parametrize("case", ["port", "wait handle", "scaling group"])
-def test_a_member_with_work_on_every_update_is_updated(sandbox, networks, case):
+@pytest.mark.parametrize("case", ["wait handle", "scaling group"])
+def test_a_member_with_work_on_every_update_is_updated(sandbox, case):
     busy = {
-        "port": s.member(networks)["port"],
         "wait handle": t.resource("OS::Heat::UpdateWaitConditionHandle"),
         "scaling group": t.resource(
             "OS::Heat::AutoScalingGroup", min_size=0, max_size=1, resource={"type": "OS::Heat::None"}

@@ -36,7 +36,7 @@ def test_idle_members_are_left_out(bench):
 
 @pytest.mark.parametrize(
     "case",
-    [{"count": 2}, {"converge": True}, {"member": t.neutron("Port", network="n", replacement_policy="REPLACE_ALWAYS")}],
+    [{"count": 2}, {"converge": True}, {"member": t.resource("OS::Heat::UpdateWaitConditionHandle")}],
 )
 def test_all_are_updated(bench, case):
     assert visited(bench, **case)[:2] == ["0", "1"]

@@ -31,9 +31,9 @@ def start_update(stack, template, **request):
     s.eventually(lambda: any(row["resource_status"] == "UPDATE_IN_PROGRESS" for row in stack.resources().values()))
 
 
-@pytest.mark.fixes("values were started in one second")
+@pytest.mark.fixes("resources were started in one second")
 def test_the_probe(sandbox):
-    assert probe.start_values(sandbox)
+    assert probe.start_slow_resources(sandbox)
 
 
 def test_the_last_of_two_overlapping_updates_wins(sandbox):

@@ -1,157 +1,37 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The resources that wait for nothing are started as fast as they finish, and not a second apart.
+"""Several of the resources that wait for nothing are started at once.
 
-Symptom: creating or deleting 40 values takes 40 seconds.
+Symptom: slow resources start a second apart, although the engines have room for more.
 Cause: to spare the engines a burst, Heat sleeps a second after it starts each of them.
-
-Heat's loop is shown only the last of these leaves. The fix copies its message for each of the others, and sends those
-first. So `time.sleep`, which the whole process shares, is not patched.
 """
 
-from __future__ import annotations
-
-import inspect
-import time
-from typing import TYPE_CHECKING, Any, Callable
-
-from heat.common import exception
-from heat.engine import scheduler, stack as stacks, sync_point
 from oslo_config import cfg
 
 from heat_fixes import Fix, FixLog, Origin
-from heat_fixes.heatlib.classes import Stack
+from heat_fixes.heatlib import pacing
 
-if TYPE_CHECKING:
-    from heat.engine.stack import ConvergenceNode
-
-LOG = FixLog("fast_start")
 LIMIT = cfg.IntOpt(
     "fast_start_limit",
     default=5,
     min=1,
     help="With fast_start, a stack starts its next resource at once while fewer than this many are running.",
 )
-STOCK_PAUSE, POLL = 1.0, 0.05  # in seconds
-# The argument of the worker's check_resource for each field of a node. Only newer releases have the last.
-ARGUMENTS = {"rsrc_id": "resource_id", "is_update": "is_update", "node_type": "node_type"}
 
 
-def start_traversal(
-    original: Callable[..., None],
-    stack: Stack,
-    pre_converge: Callable[[], None] | None = None,
-    *args: Any,
-    **kwargs: Any,
-) -> None:
-    def before_any_worker_starts() -> None:
-        if callable(pre_converge):
-            pre_converge()
-        with LOG.guard(stack):
-            graph = stack.convergence_dependencies
-            leaves = sorted(set(graph.leaves()), key=lambda node: node.is_update)
-            if len(leaves) > 1 and scheduler.ENABLE_SLEEP:
-                stack._worker_client = Pacer(stack, leaves)
-                graph.leaves = lambda: leaves[-1:]
-
-    if isinstance(stack._worker_client, Pacer):  # the last traversal failed before it started anything
-        stack._worker_client = stack._worker_client.client
-    original(stack, before_any_worker_starts, *args, **kwargs)
-
-
-class Pacer:
-    """Replaces a stack's worker client, and starts all the leaves when Heat starts the last one."""
-
-    def __init__(self, stack: Stack, leaves: list[ConvergenceNode]) -> None:
-        self.stack, self.leaves = stack, leaves
-        self.client, self.graph = stack.worker_client, stack.convergence_dependencies
-        self.running: list[ConvergenceNode] = []
-        self.can_tell = True
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.client, name)
-
-    def check_resource(self, *args: Any, **kwargs: Any) -> None:
-        self.stack._worker_client = self.client
-        del self.graph.leaves
-        message = inspect.signature(self.client.check_resource).bind(*args, **kwargs).arguments
-        started = time.monotonic()
-        for leaf in self.leaves:
-            self._wait_for_room()
-            for field, value in leaf._asdict().items():
-                message[ARGUMENTS[field]] = value
-            self.client.check_resource(**message)
-            self.running.append(leaf)
-        LOG.changed(self.stack, f"started {len(self.leaves)} resources in {time.monotonic() - started:.0f} s")
-
-    def _wait_for_room(self) -> None:
-        deadline = time.monotonic() + STOCK_PAUSE
-        while self.running and not self._has_room():
-            left = deadline - time.monotonic()
-            if left <= 0:
-                return
-            time.sleep(min(POLL, left))
-
-    def _has_room(self) -> bool:
-        if self.can_tell:
-            self.can_tell = False
-            with LOG.guard(self.stack, "going on at stock Heat's pace"):
-                has_room = self._has_fewer_running_than(cfg.CONF.heat_fixes.fast_start_limit)
-                self.can_tell = has_room is not None
-                return bool(has_room)
-        return False
-
-    def _has_fewer_running_than(self, limit: int) -> bool | None:
-        """Return None once the traversal has failed, was cancelled, or has given way to another."""
-        if len(self.running) < limit:
-            return True
-        still_running = 0
-        for leaf in list(self.running):
-            try:
-                has_finished = self._has_reported(leaf)
-            except exception.EntityNotFound:
-                return None
-            if has_finished:
-                self.running.remove(leaf)
-            else:
-                still_running += 1
-            if still_running == limit:
-                return False
-        return True
-
-    def _has_reported(self, leaf: ConvergenceNode) -> bool:
-        """Whichever engine has a leaf, it reports to the sync point of each that waits for it, or else the stack's."""
-        waiting = next(self.graph.required_by(leaf), None)
-        entity, is_update = (waiting.rsrc_id, waiting.is_update) if waiting else (self.stack.id, True)
-        point = sync_point.get(self.stack.context, entity, self.stack.current_traversal, is_update)
-        return leaf in sync_point.deserialize_input_data(point.input_data)
-
-
-def _sleeps_after_each_leaf() -> bool:
-    if not set(stacks.ConvergenceNode._fields) <= set(ARGUMENTS):
-        raise LookupError("this Heat's nodes have a field that is not known here")
-    return "sleep" in inspect.unwrap(Stack._converge_create_or_update).__code__.co_names
+def _limit() -> int:
+    return cfg.CONF.heat_fixes.fast_start_limit
 
 
 FIX = Fix(
     __doc__,
     origin=Origin("Heat sleeps a second after it starts each resource that waits for nothing"),
-    wrappers={"heat.engine.stack:Stack._converge_create_or_update": start_traversal},
-    requires=[
-        "heat.engine.scheduler:ENABLE_SLEEP",
-        "heat.engine.stack:ConvergenceNode._asdict",
-        "heat.engine.stack:ConvergenceNode._fields",
-        "heat.engine.stack:Stack._worker_client",
-        "heat.engine.stack:Stack.convergence_dependencies",
-        "heat.engine.sync_point:deserialize_input_data",
-        "heat.engine.sync_point:get",
-        "heat.rpc.worker_client:WorkerClient.check_resource",
-    ],
-    needed=_sleeps_after_each_leaf,
+    wrappers={pacing.START: pacing.wrapper(FixLog("fast_start"), _limit)},
+    needed=pacing.heat_sleeps_after_each_leaf,
     default=False,
     convergence_only=True,
     options=[LIMIT],
-    runs_before=["network_order", "same_stack_names"],
+    runs_before=["network_order", "no_idle_sleep", "same_stack_names"],
     changes=[
-        "Resources that wait for nothing start closer together.",
+        "Up to `fast_start_limit` resources that depend on no other are started at once, and not a second apart.",
     ],
 )

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Create values that wait for nothing, and see that they were not started a second apart."""
+"""Create slow resources that wait for nothing, and see that they were not started a second apart."""
 
 import collections
 
@@ -8,15 +8,15 @@ from heat_fixes.probes import Probe, Sandbox, expect, templates as t
 TOGETHER = 3  # a late message can put two into one second on stock Heat too
 
 
-def start_values(sandbox: Sandbox) -> str:
+def start_slow_resources(sandbox: Sandbox) -> str:
     sandbox.require_convergence()
-    values = {f"value{number}": t.resource("OS::Heat::Value", value=number) for number in range(12)}
-    stack = sandbox.create(t.hot("2018-08-31", None, **values))
+    resources = {f"slow{number}": t.delay(3) for number in range(12)}
+    stack = sandbox.create(t.hot("2018-08-31", None, **resources))
     events = sandbox.heat("GET", stack.path + "/events", resource_status="IN_PROGRESS")["events"]
-    by_second = collections.Counter(event["event_time"] for event in events if event["resource_name"] in values)
+    by_second = collections.Counter(event["event_time"] for event in events if event["resource_name"] in resources)
     most = max(by_second.values())
-    expect(most >= TOGETHER, f"at most {most} of 12 values were started in one second")
-    return f"{most} of 12 values were started in one second"
+    expect(most >= TOGETHER, f"at most {most} of 12 resources were started in one second")
+    return f"{most} of 12 resources were started in one second"
 
 
-PROBES = [Probe("create values that wait for nothing", start_values)]
+PROBES = [Probe("create slow resources that wait for nothing", start_slow_resources)]

@@ -15,7 +15,7 @@ A kept port has the same ID, so Heat no longer updates what uses it. `floating_i
 from __future__ import annotations
 
 import copy
-from typing import Any, Mapping
+from typing import Any, Mapping, Sequence
 
 from heat_fixes import Fix, FixLog, Origin, passive, runs, stand_ins
 from heat_fixes.fixes.groups.keep_group_ports import (
@@ -26,10 +26,11 @@ from heat_fixes.fixes.groups.keep_group_ports import (
     repairs,
     scan,
     servers,
+    survey,
 )
 from heat_fixes.fixes.groups.keep_group_ports.fixed_ips import SAVED_ADDRESSES
 from heat_fixes.heatlib import database, failures, groups, upkeep
-from heat_fixes.heatlib.classes import Properties, Resource, ResourceDefinition
+from heat_fixes.heatlib.classes import Properties, RequestContext, Resource, ResourceDefinition, Row
 from heat_fixes.heatlib.ports import given_ports
 from heat_fixes.heatlib.templates import references
 
@@ -78,6 +79,13 @@ class KeptInGroups(Resource):
     def needs_replace(self, after_props: Properties) -> bool:
         return not self._is_kept and super().needs_replace(after_props)
 
+    @classmethod
+    def rows_that_need_no_update(
+        cls, context: RequestContext, ports: Sequence[Row], member_of: Mapping[int, str]
+    ) -> set[int]:
+        """A fix that leaves members out of a resize asks this."""
+        return survey.whole_among(context, ports, member_of)
+
     def handle_update(self, json_snippet: ResourceDefinition, tmpl_diff: Any, prop_diff: Mapping[str, Any]) -> Any:
         result = super().handle_update(json_snippet, tmpl_diff, prop_diff)
         repairs.carry_out(self, self._repairs)
@@ -125,6 +133,7 @@ FIX = Fix(
         "OS::Neutron::FloatingIPAssociation": floating_ips.FollowsKeptPort,
         given_ports.SERVER: ServerInGroup,
     },
+    adds=["rows_that_need_no_update"],
     wrappers={
         **upkeep.WRAPPERS,
         "heat.common.grouputils:GroupInspector._get_member_data": failed_members.count_healthy_members,

@@ -22,7 +22,7 @@ REQUIRES = [SAVED_ADDRESSES]
 def are_as_expected(
     port: Port, live: Mapping[str, Any], addresses: port_addresses.FixedIPs, properties: Properties
 ) -> bool:
-    if any(_is_removed(port, each["subnet_id"]) for each in addresses):
+    if any(is_removed(port, each["subnet_id"]) for each in addresses):
         return False  # and it would keep that subnet from being deleted
     if properties[port.FIXED_IPS]:
         return port_addresses.has_requested(addresses, properties[port.FIXED_IPS])
@@ -36,7 +36,7 @@ def are_as_expected(
     return port_addresses.has_defaults(addresses, subnets)
 
 
-def _is_removed(port: Port, subnet_id: str) -> bool:
+def is_removed(port: Port, subnet_id: str) -> bool:
     row = database.resource_with_id(port.root_stack_id, subnet_id)
     if row is None:
         return False

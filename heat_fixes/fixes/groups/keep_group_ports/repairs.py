@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-from typing import Any, Mapping
+from typing import Any, Callable, Mapping
 
 import netaddr
 from heat.common import exception
@@ -65,8 +65,12 @@ def _replacement(port: Port, reason: str) -> Exception:
     return UpdateReplace(port.name)
 
 
-def differences(port: Port, live: Mapping[str, Any], properties: Properties) -> dict[str, Any]:
-    groups = _wanted_groups(port, live, properties)
+def differences(
+    port: Port, live: Mapping[str, Any], properties: Properties, find: Callable[..., list[str] | None] | None = None
+) -> dict[str, Any]:
+    """`find` stands for `find_groups`, for a caller that remembers its answers."""
+    names = _wanted_groups(port, live, properties)
+    groups = names and (find(*names) if find else find_groups(port, *names))
     changes = {}
     for key in COMPARED_IF_SET:
         if key in live and properties.get(key) not in (None, live[key]):
@@ -92,9 +96,13 @@ def _wanted_groups(port: Port, live: Mapping[str, Any], properties: Properties) 
             return []
         if live.get("project_id") != port.context.project_id:
             return None
-        wanted = ["default"]
+        return ["default"]
+    return list(wanted)
+
+
+def find_groups(port: Port, *names: str) -> list[str] | None:
     try:
-        return retry.call(port.client_plugin().get_secgroup_uuids, wanted)
+        return retry.call(port.client_plugin().get_secgroup_uuids, list(names))
     except (exception.EntityNotFound, exception.PhysicalResourceNameAmbiguity):
         return None  # the port may have a group that has been renamed since
 
