@@ -24,6 +24,7 @@ def swallowed():
 def registry():
     if importlib.util.find_spec("eventlet") is None:
         import heat.cmd.engine  # noqa: F401 (selects threads; with eventlet, it would patch pytest's own)
+    import oslo_messaging
     from heat.common import config, messaging  # noqa: F401
     from heat.engine import resources
     from oslo_config import cfg
@@ -34,6 +35,7 @@ def registry():
     cfg.CONF.set_override("plugin_dirs", [str(PLUGIN_DIR)])
     cfg.CONF.set_override("environment_dir", "/nonexistent")
     messaging.setup("fake://", optional=True)
+    messaging.get_rpc_server(oslo_messaging.Target(), None)  # it registers the option for the size of the pool
     return resources.global_env()
 
 

@@ -36,7 +36,7 @@ def wait_for_detach(resource: Resource, server_id: str) -> bool:
     Return whether that attempt has failed, and nothing has been done to the server since.
     """
     plugin, actions = resource.client_plugin("nova"), resource.client("nova").instance_action
-    newest_first = retry.find(plugin, actions.list, server_id) or ()
+    newest_first = retry.find(plugin, actions.list, server_id) or []
     action = next((each for each in newest_first if each.action == "detach_interface"), None)
     while action:
         # A member sees the events from microversion 2.51.

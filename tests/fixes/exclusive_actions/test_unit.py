@@ -25,7 +25,9 @@ def test_refusals(registry, monkeypatch, state, action, has_timed_out, is_refuse
     from heat_fixes import stand_ins
     from heat_fixes.fixes.engine import exclusive_actions
 
-    monkeypatch.setattr(exclusive_actions, "Stack", mock.Mock(**{"load().has_timed_out.return_value": has_timed_out}))
+    stacks = mock.Mock()
+    stacks.load().has_timed_out.return_value = has_timed_out
+    monkeypatch.setattr(exclusive_actions, "Stack", stacks)
     row = mock.Mock(action=state.split()[0], status=state.split()[1], backup=False)
     assert (
         stand_ins.raises(exception.HeatException, exclusive_actions.refuse_if_in_the_way, None, row, action)

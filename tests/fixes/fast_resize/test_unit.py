@@ -8,6 +8,7 @@ import pytest
 from heat_fixes.probes import templates as t
 
 VALUE = t.resource("OS::Heat::Value", value=1)
+SCALING = t.resource("OS::Heat::AutoScalingGroup", min_size=0, max_size=1, resource={"type": "OS::Heat::None"})
 
 
 def visited(bench, member=VALUE, count=3, prepare=None, **request):
@@ -36,7 +37,7 @@ def test_idle_members_are_left_out(bench):
 
 @pytest.mark.parametrize(
     "case",
-    [{"count": 2}, {"converge": True}, {"member": t.resource("OS::Heat::UpdateWaitConditionHandle")}],
+    [{"count": 2}, {"converge": True}, {"member": SCALING}],
 )
 def test_all_are_updated(bench, case):
     assert visited(bench, **case)[:2] == ["0", "1"]

@@ -6,8 +6,7 @@ from __future__ import annotations
 import collections
 import copy
 import datetime
-import functools
-from typing import Any, Iterator, Mapping, NamedTuple, Sequence
+from typing import Any, Callable, Iterator, Mapping, NamedTuple, Sequence
 
 from heat.common import template_format
 from heat.engine import environment, template_files
@@ -50,7 +49,7 @@ class Inspector:
         self.parts: list[Part] = []  # those that have passed the checks which need no properties
         # The members of a group are alike, so each of these is asked the same many times.
         for name in ("_template", "_class", "_attributes_read", "_has_the_files", "_is_of_its_file"):
-            setattr(self, name, functools.lru_cache(maxsize=None)(getattr(self, name)))
+            setattr(self, name, _remembering(getattr(self, name)))
 
     def reasons_to_update(self, members: Sequence[Node]) -> dict[str, str]:
         """Return a reason for each member that has one, by its name."""
@@ -218,6 +217,19 @@ def are_the_parameters(properties: Mapping[str, Any], parameters: Mapping[str, A
 
     has_no_others = parameters.keys() <= properties.keys()
     return has_no_others and all(is_same(value, parameters.get(key)) for key, value in properties.items())
+
+
+def _remembering(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Do as `lru_cache`, which takes no template. The inspector keeps each one alive, so its `id` stays its own."""
+    answers: dict[Any, Any] = {}
+
+    def remembered(*args: Any) -> Any:
+        key = tuple(id(each) if isinstance(each, Template) else each for each in args)
+        if key not in answers:
+            answers[key] = function(*args)
+        return answers[key]
+
+    return remembered
 
 
 def _written_type(tmpl: Template, name: str) -> str:

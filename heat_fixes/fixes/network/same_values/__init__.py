@@ -66,7 +66,7 @@ def _is_in_zone(resource: Resource, zone: str | None) -> bool:
 
 
 def _compares_text() -> bool:
-    old, new = (stand_ins.resource("OS::Neutron::Port", mac_address=each * 6) for each in ("aa", "AA"))
+    old, new = (stand_ins.resource("OS::Neutron::Port", network="net", mac_address=each * 6) for each in ("aa", "AA"))
     return stand_ins.raises(UpdateReplace, old.update_template_diff_properties, new.properties, old.properties)
 
 
