@@ -39,7 +39,7 @@ def reported(networks):
     return {**s.member(networks), **value()(networks)}
 
 
-def change(collection, name, **fields):
+def change(collection, name, /, **fields):
     def disturb(stack):
         stack.sandbox.neutron("PUT", f"/{collection}s/{stack.ids()[FIRST + name]}", {collection: fields})
 
