@@ -59,14 +59,14 @@ def test_a_servers_port_gets_its_mac_address_in_capitals_and_a_name(sandbox):
 @pytest.mark.fixes("UPDATE_FAILED", KEPT)
 @pytest.mark.parametrize("kind", ["subnet", "rule", pytest.param("balancer", marks=pytest.mark.octavia)])
 def test_an_ipv6_address_is_respelt(sandbox, kind):
-    def template(prefix, protocol):
+    def template(prefix):
         cidr = f"{prefix if kind == 'subnet' else 'fd00:a::'}/64"
         resources = {
             "net": t.neutron("Net"),
             "subnet": t.neutron("Subnet", network=t.ref("net"), cidr=cidr, ip_version=6),
         }
         if kind == "rule":
-            rule = {"ethertype": "IPv6", "remote_ip_prefix": f"{prefix}/64", "protocol": protocol}
+            rule = {"ethertype": "IPv6", "remote_ip_prefix": f"{prefix}/64", "protocol": "tcp"}
             resources["firewall"] = t.neutron("SecurityGroup")
             resources["rule"] = t.neutron("SecurityGroupRule", security_group=t.ref("firewall"), **rule)
         if kind == "balancer":
@@ -75,6 +75,6 @@ def test_an_ipv6_address_is_respelt(sandbox, kind):
             resources["member"] = t.octavia("PoolMember", pool=t.ref("pool"), address=f"{prefix}51", protocol_port=80)
         return t.hot(**resources)
 
-    stack = sandbox.create(template("fd00:a::", "tcp"))
+    stack = sandbox.create(template("fd00:a::"))
     ids = stack.ids()
-    assert stack.update(template("FD00:000A::", "TCP")).ids() == ids
+    assert stack.update(template("FD00:000A::")).ids() == ids

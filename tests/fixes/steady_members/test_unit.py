@@ -29,3 +29,8 @@ def test_the_order_of_dropping(batches, oldest_first, expected):
 def test_a_member_that_is_tried_again_takes_a_place(batches, retried, size, room):
     others = [batches.Member("outdated", works=False), batches.Member("done", is_up_to_date=True)]
     assert batches.room_in_batch(others + [batches.Member("", False, True)] * retried, size) == room
+
+
+def test_a_member_that_a_failed_update_never_came_to_takes_a_place(batches):
+    members = [batches.Member("due", is_up_to_date=True, is_overdue=True), batches.Member("old", is_overdue=True)]
+    assert batches.room_in_batch(members, 2) == 1

@@ -89,11 +89,24 @@ def _first_to_go_first(original: Callable[..., list[Definition]], group: Resourc
 
 
 def _describe(group: CountsItsBatches, definitions: list[Definition]) -> list[batches.Member]:
-    working = set(grouputils.get_member_names(group))
+    nested = database.stack_row(group.resource_id)
+    if nested is None:
+        return []
+    rows = database.resources_of(nested.id)
+    never_begun = {row.name for row in rows if row.action == group.INIT}
+    working = set(grouputils.get_member_names(group)) - never_begun
+    template_id = nested.raw_template_id
+    reached = {row.name for row in rows if row.current_template_id == template_id or not group.stack.convergence}
     added = {name for names in journal.MEMBERS.items(group) for name in names}
     wanted = group._get_resource_definition() if group._is_rolling else None
     return [
-        batches.Member(name, works=name in working, is_up_to_date=definition == wanted, is_new=name in added)
+        batches.Member(
+            name,
+            works=name in working,
+            is_up_to_date=definition == wanted,
+            is_new=name in added,
+            is_overdue=name not in reached,
+        )
         for name, definition in definitions
     ]
 

@@ -23,7 +23,7 @@ LOG = FixLog("same_values")
 # A change to any of these replaces the resource. Each has the function that turns its text into its value.
 SPELT: Mapping[str, Mapping[str, Callable[[str], Any]]] = {
     "OS::Neutron::Port": {"mac_address": netaddr.EUI},
-    "OS::Neutron::SecurityGroupRule": {"remote_ip_prefix": netaddr.IPNetwork, "protocol": str.lower},
+    "OS::Neutron::SecurityGroupRule": {"remote_ip_prefix": netaddr.IPNetwork},
     "OS::Neutron::Subnet": {"cidr": netaddr.IPNetwork},
     "OS::Octavia::LoadBalancer": {"vip_address": netaddr.IPAddress},
     "OS::Octavia::PoolMember": {"address": netaddr.IPAddress, "monitor_address": netaddr.IPAddress},
