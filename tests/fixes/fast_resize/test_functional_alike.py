@@ -30,6 +30,11 @@ def port_and_reader(*attribute):
     return resources
 
 
+def null_reader(networks):
+    floating_ip = t.neutron("FloatingIP", floating_network=networks["external"])
+    return {"floating_ip": floating_ip, "result": t.resource(VALUE, value={"get_attr": ["floating_ip", "port_id"]})}
+
+
 def value(**others):
     return lambda networks: {"result": t.resource(VALUE, value=t.param("text")), **others}
 
@@ -53,6 +58,7 @@ def detach(stack):
 
 
 def delete_the_port(stack):
+    detach(stack)  # Neutron lets no member delete a server's port
     stack.sandbox.neutron("DELETE", "/ports/" + stack.ids()[FIRST + "port"])
 
 
@@ -68,7 +74,7 @@ KINDS = {
     "inner group": Kind(value(inner=INNER_GROUP), left_alone=("0", "1")),
     "stored attribute": Kind(port_and_reader("name"), RENAME, ("0", "1")),
     "attribute that is never stored": Kind(port_and_reader("show", "name"), RENAME, ()),
-    "attribute that was null": Kind(port_and_reader("qos_policy_id"), RENAME, ()),
+    "attribute that was null": Kind(null_reader, left_alone=()),
     "parameter set directly": Kind(value(), set_a_parameter),
     "type from environment.d": Kind(value(mapped=t.resource("Site::Value", value=1)), left_alone=()),
     "unhealthy": Kind(value(), lambda stack: s.mark_unhealthy(stack, FIRST + "result")),
@@ -98,6 +104,7 @@ def outcome(stack, before):
     resources = {
         path: (row["resource_type"], row["resource_status"].endswith("COMPLETE"), row["physical_resource_id"] in before)
         for path, row in stack.resources().items()
+        if "/scaling/" not in path  # Heat gives those members random names
     }
     ports = {}
     for path, port_id in stack.ids(s.PORT).items():
