@@ -61,7 +61,7 @@ def detach_port(verdict: Verdict, server_id: str, port_id: str) -> bool:
         is_accepted = True
         try:
             retry.call(nova.check_interface_detach, server_id, port_id)
-        except tenacity.RetryError:
+        except (tenacity.RetryError, AttributeError):  # Heat 27 raises the latter if Nova answers 503
             attachments.wait_for_detach(verdict.resource, server_id)
             if lookups.device_of(verdict.resource, port_id) == server_id:
                 raise exception.InterfaceDetachFailed(port=port_id, server=server_id) from None

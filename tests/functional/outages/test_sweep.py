@@ -16,6 +16,7 @@ AS_ON_STOCK_HEAT = {
     for fault in ("lost", "killed")
     for way in WAYS
 }
+WITHOUT_WRITES = ["renamed_association"]
 IN_CI = [("rule", "lost"), ("renamed_port", "503"), ("route", "outage")]
 
 
@@ -27,7 +28,7 @@ def marks(name):
 
 def sweeps():
     for name in UPDATES:
-        for fault in (*FAULTS, "reads"):
+        for fault in ["reads"] if name in WITHOUT_WRITES else [*FAULTS, "reads"]:
             yield pytest.param(name, fault, marks=marks(name) + [pytest.mark.quick] * ((name, fault) in IN_CI))
 
 
@@ -40,6 +41,7 @@ def known_points():
 def test_each_point(pair, name, fault):
     sweep = Sweep(pair.package(), UPDATES[name])
     points = sweep.points()
+    assert all(point.is_a_read for point in points) == (name in WITHOUT_WRITES)
     if fault == "reads":  # there are many, so the ways take turns
         reads = [point for point in points if point.is_a_read]
         plays = [(point, "503", WAYS[number % 2]) for number, point in enumerate(reads)]

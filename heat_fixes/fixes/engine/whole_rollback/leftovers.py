@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Delete what a rollback has replaced. Heat deletes only rows of other templates than the one that it goes back to."""
+"""Delete what Heat has replaced and then overlooks, since the row already has the template that the stack goes to.
+
+That is so in a rollback, and in an update that takes a row over from an engine which has died.
+"""
 
 from __future__ import annotations
 
@@ -22,20 +25,20 @@ LOG = FixLog("whole_rollback")
 def clean_up(original: Callable[..., None], resource: Resource, template_id: int, *args: Any, **kwargs: Any) -> None:
     verdict = None
     with LOG.guard(resource):
-        if _is_replaced_in_a_rollback(resource, template_id) and not _must_stay(resource):
+        if _is_overlooked(resource, template_id) and not _must_stay(resource):
             verdict = verdicts.on_replaced(resource)
     if verdict is None or not verdict.is_allowed:
         original(resource, template_id, *args, **kwargs)
         return
-    LOG.changed(resource, "is deleted, since the rollback has replaced it")
+    LOG.changed(resource, "is deleted, since its replacement has completed")
     try:
         gate.let_heat_delete(verdict, functools.partial(original, resource, None, *args, **kwargs))
-    except exception.ResourceFailure:  # on stock Heat, the rollback completes
+    except exception.ResourceFailure:  # on stock Heat, the stack completes
         LOG.changed(resource, "could not be deleted, which the next update will try again")
 
 
-def _is_replaced_in_a_rollback(resource: Resource, template_id: int) -> bool:
-    if resource.stack.action != resource.ROLLBACK or resource.current_template_id != template_id:
+def _is_overlooked(resource: Resource, template_id: int) -> bool:
+    if resource.stack.action not in (resource.ROLLBACK, resource.UPDATE) or resource.current_template_id != template_id:
         return False
     successor = database.resource_row(resource.replaced_by) if resource.replaced_by else None
     return successor is not None and (successor.current_template_id, successor.status) == (template_id, "COMPLETE")

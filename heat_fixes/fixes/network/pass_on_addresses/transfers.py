@@ -45,11 +45,19 @@ def judge(new: Resource, transfer: Transfer) -> verdicts.Verdict | None:
         return None
     if pin.kind == FLOATING_IP:
         return verdicts.on_its_own(new)  # stock Heat moves that too
-    is_its_predecessor = (row.id, row.physical_id) == (new.replaces, port["id"])
+    is_its_predecessor = (row.id, row.physical_id) == (_predecessor_of(new), port["id"])
     if is_its_predecessor and pin.kind == MAC_ADDRESS:
         return None  # Heat has stripped that port, and could not restore one that is gone
     servers = [each for each in ownership.holders(new.root_stack_id, port) if each.id != row.id]
     return verdicts.on_taking(new, row, servers=servers, is_given_back=is_detached or is_its_predecessor)
+
+
+def _predecessor_of(new: Resource) -> int | None:
+    """Pass over each replacement that was never created, as when its engine died."""
+    row = database.resource_row(new.replaces) if new.replaces else None
+    while row and row.replaces and not row.physical_id:
+        row = database.resource_row(row.replaces)
+    return row.id if row else None
 
 
 def is_detached_by_heat(new: Resource, transfer: Transfer) -> bool:
