@@ -11,11 +11,12 @@
          ``--skip`` for a switch that ``devstack_localrc`` changes.
     run: playbooks/verify.yaml
     required-projects:
-      - x/heat-fixes
+      - name: x/heat-fixes
+        override-checkout: main
     vars:
       heat_fixes_verify_args: []
       devstack_plugins:
-        heat-fixes: https://opendev.org/x/heat-fixes
+        heat-fixes: https://opendev.org/x/heat-fixes main
 
 - job:
     name: heat-fixes-verify-legacy
@@ -33,10 +34,11 @@
     parent: heat-functional
     description: Run Heat's own functional tests on an engine with heat-fixes.
     required-projects:
-      - x/heat-fixes
+      - name: x/heat-fixes
+        override-checkout: main
     vars:
       devstack_plugins:
-        heat-fixes: https://opendev.org/x/heat-fixes
+        heat-fixes: https://opendev.org/x/heat-fixes main
 
 - project:
     check:

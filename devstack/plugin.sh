@@ -20,13 +20,37 @@ function heat_fixes_is_in_plugin_dirs {
 }
 
 # Read the JSON of `status`. A security fix that the job has left off is a Failure there, and is what the job wants.
-function heat_fixes_has_an_unwanted_failure {
+# A check whose name begins with a bracket is about a line of heat.conf that has no effect.
+function heat_fixes_has_a_mistake {
     ! python3 -c 'import json, sys
-sys.exit(any(each["result"] == 2 and each.get("state") != "off" for each in json.load(sys.stdin)["checks"]))'
+checks = [each for each in json.load(sys.stdin)["checks"] if each.get("state") != "off"]
+sys.exit(any(each["result"] == 2 or each["check"].startswith("[") for each in checks))'
+}
+
+function heat_fixes_check_heat_conf {
+    local report status=0
+    "$HEAT_BIN_DIR/heat-fixes" status --config-file "$HEAT_CONF" || status=$?
+    if ((status > 0)); then
+        report=$("$HEAT_BIN_DIR/heat-fixes" status --json --config-file "$HEAT_CONF") || true
+        if ((status > 2)) || heat_fixes_has_a_mistake <<<"$report"; then
+            die $LINENO "heat-engine would not load heat-fixes as configured; see the table above."
+        fi
+    fi
+}
+
+# Heat's plugin has only just started the engine.
+function heat_fixes_check_the_engine {
+    local deadline=$((SECONDS + SERVICE_TIMEOUT))
+    until "$HEAT_BIN_DIR/heat-fixes" engines --strict --config-file "$HEAT_CONF"; do
+        if ((SECONDS >= deadline)); then
+            die $LINENO "the running heat-engine does not have the fixes that $HEAT_CONF asks for; see its log."
+        fi
+        sleep 2
+    done
 }
 
 function heat_fixes_configure {
-    local variable switch report status=0
+    local variable switch
     for variable in "${!HEAT_FIX_@}" "${!HEATFIXES_@}"; do
         die $LINENO "$variable is ignored. The variables of heat-fixes start with HEAT_FIXES_."
     done
@@ -39,19 +63,6 @@ function heat_fixes_configure {
             iniset "$HEAT_CONF" heat_fixes "${switch,,}" "${!variable}"
         fi
     done
-    "$HEAT_BIN_DIR/heat-fixes" status --config-file "$HEAT_CONF" || status=$?
-    if ((status > 0)); then
-        report=$("$HEAT_BIN_DIR/heat-fixes" status --json --config-file "$HEAT_CONF") || true
-        if ((status > 2)) || heat_fixes_has_an_unwanted_failure <<<"$report"; then
-            die $LINENO "heat-engine would not load heat-fixes as configured; see the table above."
-        fi
-        for variable in "${!HEAT_FIXES_@}"; do
-            switch=${variable#HEAT_FIXES_}
-            if [[ $report == *"\"[heat_fixes] ${switch,,}\""* ]]; then
-                die $LINENO "$variable names no switch of heat-fixes; the table above has the nearest."
-            fi
-        done
-    fi
 }
 
 if is_service_enabled h-eng; then
@@ -60,6 +71,9 @@ if is_service_enabled h-eng; then
         heat_fixes_require_order
         echo_summary "Installing heat-fixes"
         setup_develop "$HEAT_FIXES_DIR"
+        if [[ ${GLOBAL_VENV:-} == True ]]; then
+            sudo ln -sf "$DEVSTACK_VENV/bin/heat-fixes" /usr/local/bin
+        fi
         ;;
     "stack post-config")
         heat_fixes_require_order
@@ -70,13 +84,23 @@ if is_service_enabled h-eng; then
         if ! heat_fixes_is_in_plugin_dirs; then
             die $LINENO "plugin_dirs was overwritten, by local.conf or a later plugin. Enable heat-fixes last."
         fi
+        # Only by now has DevStack merged the post-config sections of local.conf into heat.conf.
+        heat_fixes_check_heat_conf
+        heat_fixes_check_the_engine
         ;;
     "unstack "*)
         # Nothing of ours runs: Heat's plugin stops the engine.
         ;;
     "clean "*)
         # Heat's plugin deletes heat.conf, and our settings with it.
-        pip_uninstall heat-fixes
+        if [[ ${GLOBAL_VENV:-} == True ]]; then
+            sudo rm -f /usr/local/bin/heat-fixes
+            if [[ -d $DEVSTACK_VENV ]]; then # or pip_uninstall would run the system's pip
+                PIP_VIRTUAL_ENV=$DEVSTACK_VENV pip_uninstall heat-fixes
+            fi
+        else
+            pip_uninstall heat-fixes
+        fi
         ;;
     esac
 fi

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import dataclasses
+import enum
 import types
 from typing import TYPE_CHECKING, Any, Callable, Iterable, Mapping, Sequence, Tuple, TypeVar, Union
 
@@ -24,6 +25,15 @@ class Origin:
     bug: str
     change: str | None = None
     first_release: str | None = None
+
+
+class Effect(enum.Enum):
+    """The most that a fix may do, from the least."""
+
+    REFRAINS = "only refrains, waits, orders or reports"
+    ACCEPTS = "accepts what Heat would refuse"
+    WRITES = "writes to the cloud"
+    TAKES_OUT = "takes something out of service, with consent"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,11 +64,11 @@ class Case:
 
 @dataclasses.dataclass(frozen=True)
 class Repair:
-    """What a damaged resource has lost, and the words of the command that gives it back."""
+    """Which thing in the cloud is damaged, what it has lost, and the words of the command that gives that back."""
 
     physical_id: str
-    lost: Sequence[str]
-    command: Sequence[str]
+    lost: Sequence[str] = ()
+    command: Sequence[str] = ()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -84,8 +94,8 @@ class Fix:
 
     Where fixes share a method, they are called in the order of their names, unless `runs_before` says otherwise.
 
-    :param summary: Its first paragraph goes into the sample config. `heat-fixes changes` prints that for tenants, with
-        what a later line says after "Symptom:".
+    :param summary: Its first paragraph goes into the sample config. `heat-fixes changes --details` prints that,
+        with what a later line says after "Symptom:".
     :param mixins: A mixin for each resource type. Each of its methods must exist in the stock class, and be called
         alike, or the fix is unsupported.
     :param adds: The methods of the mixins that the stock classes need not have.
@@ -109,6 +119,9 @@ class Fix:
     :param options: Its settings in [heat_fixes] besides the switch, each named like the switch with a suffix.
     :param runs_before: Other fixes that override or wrap one of its methods. Heat calls this one, which calls theirs.
     :param changes: A sentence for each way in which a stack that works on stock Heat gets something else.
+    :param risks: Those of the changes that can cost a tenant something. They are listed first, and not in `changes`.
+    :param effect: The most that it may do.
+    :param engine_wide: It changes something that an engine shares among stacks, so `projects` does not limit it.
     """
 
     summary: str
@@ -130,6 +143,9 @@ class Fix:
     options: Sequence[cfg.Opt] = ()
     runs_before: Sequence[str] = ()
     changes: Sequence[str] = ()
+    risks: Sequence[str] = ()
+    effect: Effect | None = None
+    engine_wide: bool = False
 
     @property
     def headline(self) -> str:

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import logging
 import re
@@ -20,6 +21,10 @@ LOG = log.getLogger("heat_fixes")
 SECURITY_FIXES: set[str] = set()  # filled as the fixes are found
 # Each gets a resource, a fix's name and what that did to it. The loader adds the one that makes an event.
 OBSERVERS: list[Callable[[Any, str, str], None]] = []
+# Since the process began, by the name of the fix.
+INTERVENTIONS: collections.Counter[str] = collections.Counter()
+ERRORS: collections.Counter[str] = collections.Counter()
+_COUNTING = threading.Lock()
 UUID = re.compile("[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -29,18 +34,6 @@ class MessageWithheld(Exception):
 
 class CheckFailed(Exception):
     """A security fix could not tell whether a request is safe."""
-
-
-class ErrorCount:
-    """The number of errors that guards have logged in this process."""
-
-    value = 0
-    _lock = threading.Lock()
-
-    @classmethod
-    def add_one(cls) -> None:
-        with cls._lock:
-            cls.value += 1
 
 
 class FixLog:
@@ -54,14 +47,17 @@ class FixLog:
 
         Name properties, never their values: hidden parameters are resolved by now.
         """
-        if self._say(logging.INFO, subject, outcome) and hasattr(subject, "stack"):
+        if self.noted(subject, outcome) and hasattr(subject, "stack"):
             for observer in OBSERVERS:
                 with self.guard(subject, "going on without an event"):
                     observer(subject, self.fix, outcome)
 
-    def noted(self, subject: Subject, step: str) -> None:
-        """Log a step that only rules out a race, or saves time. A tenant would have got the same, and is not told."""
-        self._say(logging.INFO, subject, step)
+    def noted(self, subject: Subject, step: str) -> bool:
+        """Log a step that is worth no event, such as one that only saves time. Return whether the line is new."""
+        is_new = self._say(logging.INFO, subject, step)
+        with _COUNTING:
+            INTERVENTIONS[self.fix] += is_new
+        return is_new
 
     def declined(self, subject: Subject, reason: str) -> None:
         """Say why the fix left to stock Heat a case that it normally handles."""
@@ -98,7 +94,8 @@ class FixLog:
             withheld = MessageWithheld(cause).with_traceback(error.__traceback__)
             where = one_line(_describe(subject))
             LOG.error("%s: %s: %s after %s", self.fix, where, outcome, cause, exc_info=withheld)
-            ErrorCount.add_one()
+            with _COUNTING:
+                ERRORS[self.fix] += 1
             if fails_closed:
                 raise CheckFailed(f"{self.fix} could not check this request. The engine's log says why.") from None
 

@@ -6,12 +6,12 @@ from __future__ import annotations
 import collections
 import functools
 import logging
-from typing import Any, Callable, Iterable, Mapping
+from typing import Any, Callable, Iterable, Mapping, cast
 
 from heat_fixes import __version__, fix_log, opts, version
 from heat_fixes.fix import Fix
 from heat_fixes.fix_log import LOG
-from heat_fixes.heatlib import events
+from heat_fixes.heatlib import events, stock
 from heat_fixes.heatlib.classes import Environment
 from heat_fixes.patching import (
     compatibility,
@@ -21,6 +21,7 @@ from heat_fixes.patching import (
     order,
     other_plugins,
     overrides_log,
+    projects,
     wrappers,
 )
 from heat_fixes.patching.judgement import State, Verdict
@@ -44,9 +45,9 @@ verdicts: dict[str, Verdict] = {}
 def resource_mapping() -> dict[str, type]:
     LOG.info("heat-fixes %s is loading", version.installed())
     opts.register()
-    for name, fix in discovery.installed().items():
+    for name in discovery.entry_points():
         try:
-            verdicts[name] = judgement.judge(fix, opts.is_on(name))
+            verdicts[name] = judgement.judge(discovery.load(name)) if opts.is_on(name) else judgement.switched_off(name)
         except ValueError as bad_value:
             verdicts[name] = Verdict(State.BROKEN, str(bad_value))
     claims = other_plugins.plugins()
@@ -56,6 +57,7 @@ def resource_mapping() -> dict[str, type]:
     removers = _install_wrappers()
     _install_reporting()
     classes = _compose(_installed())
+    _limit_mixins()
     for name in claims:
         classes.pop(name, None)
     _when_registered(overrides_log.silence(classes), functools.partial(_report, classes, removers))
@@ -63,7 +65,7 @@ def resource_mapping() -> dict[str, type]:
 
 
 def _installed() -> dict[str, Fix]:
-    return {name: fix for name, fix in discovery.fixes().items() if verdicts[name].is_installed}
+    return {name: cast(Fix, discovery.load(name)) for name in active()}
 
 
 def _yield_to_other_plugins(claims: Mapping[str, str]) -> None:
@@ -95,13 +97,50 @@ def _withdraw_those_with_unmet_needs() -> None:
 
 def _install_wrappers() -> dict[str, Callable[[], None]]:
     """Install the last fix's first, so that they nest as the mixins do. Return what takes each fix's out again."""
-    removers = {}
-    for name, fix in reversed(order.outermost_first(_installed()).items()):
+    fixes, removers, chosen = order.outermost_first(_installed()), {}, opts.projects()
+    if chosen is not None:
+        fixes = projects.with_limited_wrappers(fixes, chosen)
+    for name, fix in reversed(fixes.items()):
         try:
             removers[name] = wrappers.install(fix.wrappers)
         except Exception as error:
             verdicts[name].withdraw(State.BROKEN, judgement.describe(error))
     return removers
+
+
+def _limit_mixins() -> None:
+    chosen = opts.projects()
+    if chosen is not None:
+        for name, fix in _installed().items():
+            verdicts[name].is_for_all_projects = projects.applies_to_all(fix)
+        projects.limit_mixins(_installed(), chosen)
+
+
+def applies_to(name: str, project: str) -> bool:
+    """Return whether `projects` lets an active fix act on a project's stacks."""
+    chosen = opts.projects()
+    return chosen is None or project in chosen or verdicts[name].is_for_all_projects
+
+
+def for_all_projects() -> list[str]:
+    """Return the active fixes that `projects` is set for in vain."""
+    return [name for name in active() if verdicts[name].is_for_all_projects]
+
+
+def description() -> dict[str, Any]:
+    """Return what engines must agree on."""
+    chosen = opts.projects()
+    limit = None if chosen is None else sorted(chosen)
+    return {"version": __version__, "commit": version.commit(), "fixes": active(), "projects": limit}
+
+
+def failures() -> dict[str, str]:
+    """Return what to say of each mistake in heat.conf that costs a fix, and of each fix that this build lacks."""
+    found = {**opts.failures(), **judgement.lacking()}
+    for name in getattr(stock.built_in(), "FIXES", ()):
+        if name not in verdicts:
+            found[name] = "this Heat has it built in, but leaves all fixes to this build of heat-fixes, which lacks it"
+    return found
 
 
 def active() -> list[str]:
@@ -120,7 +159,8 @@ def _install_reporting() -> None:
 def _describe_the_engine(original: Callable[..., Any], listener: Any, *args: Any, **kwargs: Any) -> Any:
     if not original(listener, *args, **kwargs):
         return False
-    return {"version": __version__, "commit": version.commit(), "fixes": active(), "errors": fix_log.ErrorCount.value}
+    errors, interventions = sum(fix_log.ERRORS.copy().values()), dict(fix_log.INTERVENTIONS)
+    return {**description(), "errors": errors, "interventions": interventions}
 
 
 def _compose(fixes: Mapping[str, Fix], only: Iterable[str] | None = None) -> dict[str, type]:
@@ -167,8 +207,16 @@ def _report(classes: Mapping[str, type], removers: Mapping[str, Callable[[], Non
         LOG.warning("[heat_fixes] has no switch %s. Did you mean %s?", key, nearest)
     for place, advice in {**opts.misplaced(), **opts.overruled()}.items():
         LOG.warning("%s: %s", place, advice)
-    for mistake in opts.mistakes_in_only():
-        LOG.error("[heat_fixes] only: %s", mistake)
+    for place, advice in failures().items():
+        LOG.error("%s: %s", place, advice)
+    if opts.projects() is not None:
+        LOG.info("[heat_fixes] projects: %s", scope())
+
+
+def scope() -> str:
+    chosen = ", ".join(sorted(opts.projects() or ())) or "no project"
+    others = ", ".join(for_all_projects()) or "none"
+    return f"The fixes apply only to the stacks of {chosen}. These apply to all projects: {others}."
 
 
 def _note_other_fixes(verdict: Verdict, fix: Fix) -> None:

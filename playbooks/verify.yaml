@@ -3,12 +3,30 @@
     - orchestrate-devstack
 
 - hosts: controller
+  become: true
+  become_user: stack
   tasks:
+    - name: List the images
+      command: openstack --os-cloud devstack image list --format value --column Name
+      register: images
+
     - name: Prove each fix on the running cloud
-      become: true
-      become_user: stack
+      vars:
+        verify:
+          - heat-fixes
+          - verify
+          - --strict
+          - --timeout
+          - "1800"
+          - --image
+          - "{{ images.stdout_lines | select('match', 'cirros-.*-disk') | first }}"
+          - --flavor
+          - cirros256
+          - --os-cloud
+          - devstack-admin-demo
+          - --second-user
+          - devstack
+          - --second-project
+          - devstack-alt
       command:
-        argv: "{{ ['heat-fixes', 'verify', '--os-cloud', 'devstack-admin'] + heat_fixes_verify_args }}"
-      environment:
-        # DevStack's shared venv, or the system's on the series from before it had one.
-        PATH: "{{ devstack_base_dir | default('/opt/stack') }}/data/venv/bin:/usr/local/bin:/usr/bin:/bin"
+        argv: "{{ verify + heat_fixes_verify_args }}"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tests import commands
 
-STACK = ("stack pre-install", "stack install", "stack post-config", "stack extra", "stack test-config")
+BEFORE_THE_ENGINE = ("stack pre-install", "stack install", "stack post-config")
 
 
 def run_phases(heat_conf, *phases, **variables):
@@ -18,6 +18,7 @@ def run_phases(heat_conf, *phases, **variables):
             Path(bin_dir, name).write_text(f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n')
             Path(bin_dir, name).chmod(0o755)
         devstack = {"DEST": "/opt/stack", "ENABLED_SERVICES": "h-api,h-eng", "DEVSTACK_PLUGINS": ",heat,heat-fixes"}
+        devstack["SERVICE_TIMEOUT"] = 0
         script = commands.REPOSITORY / "tests/unit/devstack_stand_ins.sh"
         return commands.run(
             "bash", script, *phases, HEAT_CONF=heat_conf, HEAT_BIN_DIR=bin_dir, **{**devstack, **variables}

@@ -4,8 +4,9 @@
 
     python3 tools/sync_docs.py [--check] [DIRECTORY]
 
-It writes the sample config and the list of exceptions, and removes each table row and list item that links to a
-page which is gone. With --check it writes nothing, and fails if it would have.
+It writes the sample config, the list of exceptions and the page of effects. It removes each table row and list item
+that links to a page which is gone. With --check it writes nothing, and fails if it would have.
+It warns if the build lacks a security fix that the installed Heat needs.
 """
 
 import argparse
@@ -14,10 +15,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-from heat_fixes.patching import changes, discovery
+import effects_page
+
+from heat_fixes.patching import changes, discovery, judgement
 
 # A row, or an item with the lines that continue it.
 ENTRY = re.compile(r"^\|.*\n|^( *)- .*\n(?:\1  (?! *- ).*\n)*", re.MULTILINE)
+IN_EXAMPLES = {"group_template_version", "keep_group_ports", "same_stack_names"}
 LINK = re.compile(r"\]\(([^):#]+\.md)")
 
 
@@ -27,7 +31,10 @@ def without_dead_entries(page):
         is_dead = any(target.parent.name == "fixes" and not target.exists() for target in targets)
         return "" if is_dead else entry[0]
 
-    return ENTRY.sub(keep, page.read_text())
+    text = ENTRY.sub(keep, page.read_text())
+    for dropped in IN_EXAMPLES - discovery.entry_points().keys():
+        text = text.replace(dropped, "some_fix").replace(dropped.upper(), "SOME_FIX")
+    return text
 
 
 def sample_config():
@@ -36,9 +43,9 @@ def sample_config():
 
 
 def with_exceptions(design):
-    """Put each fix's `changes` in place of the list under the heading."""
+    """Put each fix's `risks` and `changes` in place of the list under the heading."""
     fixes = discovery.fixes()
-    listed = changes.to_working_stacks(fixes, lambda name: f"[{name}](fixes/{name}.md)")
+    listed = changes.risks(fixes, effects_page.link) + changes.harmless(fixes, effects_page.link)
     return re.sub(r"(## Exceptions\n\n(?:.+\n)+\n)(?:[- ] .*\n)*", lambda match: match[1] + listed, design)
 
 
@@ -52,6 +59,9 @@ def main():
         wanted[page] = without_dead_entries(page)
     design = args.directory / "docs/design.md"
     wanted[design] = with_exceptions(wanted[design])
+    wanted[args.directory / "docs/effects.md"] = effects_page.text_of(discovery.fixes())
+    for name, cause in judgement.lacking().items():
+        print(f"Warning: {name}: {cause}.", file=sys.stderr)
     stale = [path for path, text in wanted.items() if path.read_text() != text]
     if args.check and stale:
         sys.exit(f"Out of date: {', '.join(path.name for path in stale)}. Run tools/sync_docs.py.")

@@ -5,17 +5,17 @@ from __future__ import annotations
 
 import argparse
 import sys
+import textwrap
 
-from heat_fixes import loader, version
+from heat_fixes import loader, opts, version
 from heat_fixes.cli import heat_conf, loader_file
 from heat_fixes.patching import changes, discovery, judgement
 
 INTRODUCTION = """\
 # How your stacks behave with heat-fixes
 
-This cloud's Heat runs with heat-fixes {version}. Your templates need no change. When a fix changes what happens to a
-resource, `openstack stack event list --nested-depth 5 STACK` has a FIX_COMPLETE event that says so. Each item ends
-with the name of its fix.
+This cloud's Heat runs with heat-fixes {version}. When a fix changes what happens to a resource, that resource gets a
+FIX_COMPLETE event. Each item below ends with the name of its fix.
 """
 
 
@@ -31,10 +31,18 @@ def run(args: argparse.Namespace) -> int:
         fixes = {name: fix for name, fix in fixes.items() if not fix.convergence_only}
 
     print(INTRODUCTION.format(version=version.installed()))
-    print("## What a stack that works today may notice\n")
-    print(changes.to_working_stacks(fixes, _label) or "Nothing.\n")
-    print("## What is repaired\n")
-    print(changes.repairs(fixes, _label) or "Nothing.\n", end="")
+    if opts.projects() is not None:
+        print("Only the projects that the operator has chosen get the fixes, unless an item says otherwise.\n")
+    print("## What can cost you something\n")
+    print(changes.risks(fixes, _label) or "Nothing.\n")
+    print("## What else a stack that works today may notice\n")
+    print(changes.harmless(fixes, _label) or "Nothing.\n", end="")
+    if args.details:
+        print("\n## What is repaired\n")
+        print(changes.repairs(fixes, _label) or "Nothing.\n", end="")
+    elif set(loader.for_all_projects()) & set(fixes):
+        names = ", ".join(f"`{name}`" for name in loader.for_all_projects() if name in fixes)
+        print("\n" + textwrap.fill(f"These fixes apply to all projects: {names}.", changes.WIDTH))
     if conf.observe_on_update:
         print("\nOn this cloud each update observes its resources, so what is said of `--converge` holds for all.")
     return 0
@@ -44,4 +52,4 @@ def _label(name: str) -> str:
     verdict = loader.verdicts[name]
     if verdict.state is judgement.State.DISPLACED:
         return f"`{name}`, but not for {', '.join(verdict.winners)}"
-    return f"`{name}`"
+    return f"`{name}`, for all projects" if verdict.is_for_all_projects else f"`{name}`"

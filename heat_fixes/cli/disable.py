@@ -6,6 +6,7 @@ from __future__ import annotations
 import argparse
 import collections
 import sys
+import textwrap
 from typing import Any
 
 from heat_fixes import opts
@@ -38,29 +39,32 @@ def run(args: argparse.Namespace) -> int:
 
 def _report_dependents(conf: Any) -> None:
     try:
-        counts, unreadable = _count_dependents(conf)
+        dependents, unreadable = _find_dependents(conf)
     except (CommandError, ValueError) as error:
         _warn(f"the stacks were not looked at, and some may depend on a fix: {' '.join(str(error).split())}")
         return
     if unreadable:
         _warn(f"{unreadable} stacks could not be read, and may depend on a fix.")
-    if counts:
+    if dependents:
+        counts = collections.Counter(
+            fix for fix, *_ in {(each.fix, each.stack_id, each.resource) for each in dependents}
+        )
         listed = ", ".join(f"{count} on {fix}" for fix, count in sorted(counts.items()))
         _warn(f"resources depend on fixes: {listed}.")
-    if not (counts or unreadable):
+        for fix, advice in sorted({(each.fix, each.before_removal) for each in dependents if each.before_removal}):
+            print(textwrap.fill(f"Before you remove {fix}: {advice}", 100, subsequent_indent="    "))
+    if not (dependents or unreadable):
         print("No stack in Heat's database depends on a fix.")
 
 
-def _count_dependents(conf: Any) -> tuple[dict[str, int], int]:
+def _find_dependents(conf: Any) -> tuple[list[findings.Finding], int]:
     heat_conf.check_values(conf)
     with heat_database.reading(conf):
         heat_conf.require_plugins()
         found, unreadable = findings.search(None, None)
-    opts.register()
-    resources = {(each.fix, each.stack_id, each.resource) for each in found if each.depends}
-    return collections.Counter(fix for fix, *_ in resources if opts.is_on(fix)), len(unreadable)
+    return [each for each in found if each.depends and opts.is_on(each.fix)], len(unreadable)
 
 
 def _warn(text: str) -> None:
-    way_out = "Restart no engine yet. Run `heat-fixes enable`, then `heat-fixes scan`, which says what to change first."
+    way_out = "Restart no engine yet. Run `heat-fixes enable`, and then `heat-fixes scan --removal` for what to change."
     print(f"Warning: {text} {way_out}", file=sys.stderr)

@@ -4,8 +4,10 @@
 from __future__ import annotations
 
 import argparse
+import collections
 import dataclasses
 import json
+import sys
 import textwrap
 import threading
 import time
@@ -17,7 +19,7 @@ from heat.common import context, messaging, service_utils
 from heat.objects import service
 from heat.rpc import listener_client
 
-from heat_fixes import fix_log, version
+from heat_fixes import fix_log, loader, version
 from heat_fixes.cli import heat_conf, heat_database
 from heat_fixes.cli.errors import CommandError
 
@@ -34,7 +36,13 @@ class Engine:
     version: str | None = None
     commit: str | None = None
     fixes: list[str] = dataclasses.field(default_factory=list)
+    projects: list[str] | None = None
     errors: int | None = None
+    interventions: dict[str, int] = dataclasses.field(default_factory=dict)
+
+    @property
+    def kind(self) -> str:
+        return json.dumps([self.version, self.commit, self.fixes, self.projects])
 
 
 def run(args: argparse.Namespace) -> int:
@@ -46,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
         raise CommandError("Heat's database lists no engine that is up. Check `openstack orchestration service list`.")
     _ask_all(conf, engines)
 
-    kinds = {(each.version, each.commit, tuple(each.fixes)) for each in engines if each.version}
+    kinds = {each.kind for each in engines if each.version}
     silent = [each for each in engines if not each.version]
     if args.json:
         agree = len(kinds) == 1 and not silent
@@ -55,12 +63,20 @@ def run(args: argparse.Namespace) -> int:
         _print_table(engines, len(kinds))
     if len(kinds) > 1:
         return 1
+    if args.strict and kinds - {_as_configured().kind}:
+        print("The engines lack what this configuration would load, or have more. Restart them.", file=sys.stderr)
+        return 1
     if silent:
         raise CommandError(
             f"{len(silent)} of {len(engines)} engines did not answer in {WAIT_SECONDS} s. One that was killed is listed"
             " for two more minutes. Otherwise check transport_url, and that the broker runs."
         )
     return 0
+
+
+def _as_configured() -> Engine:
+    heat_conf.require_plugins()
+    return Engine("", "", **loader.description()) if loader.verdicts else Engine("", "", STOCK)
 
 
 def _live_engines() -> list[Engine]:
@@ -92,6 +108,7 @@ def _ask(engine: Engine) -> None:
         return
     if isinstance(answer, dict):
         engine.commit, engine.fixes, engine.errors = answer["commit"], answer["fixes"], answer["errors"]
+        engine.projects, engine.interventions = answer.get("projects"), answer.get("interventions", {})  # from 1.3.0
         engine.version = answer["version"]
     elif answer:
         engine.version = STOCK
@@ -112,5 +129,20 @@ def _print_table(engines: list[Engine], kinds: int) -> None:
     if len(sets) > 1:
         disputed = set().union(*sets) - set(sets[0]).intersection(*sets)
         print(textwrap.fill(f"Only in some of those: {', '.join(sorted(disputed))}", 100))
+    for limit in dict.fromkeys(", ".join(each.projects) for each in engines if each.projects):
+        print(textwrap.fill(f"Limited to the projects {fix_log.one_line(limit)}", 100))
+    _print_interventions(engines)
     if kinds > 1:
         print("The engines differ. Any of them may take any step of a stack, so a fix holds only once all have it.")
+
+
+def _print_interventions(engines: list[Engine]) -> None:
+    counts: collections.Counter[str] = collections.Counter()
+    for each in engines:
+        counts += collections.Counter(each.interventions)
+    if counts:
+        table = prettytable.PrettyTable(["Fix", "Interventions since the engines started"])
+        table.align = "l"
+        for row in counts.most_common():
+            table.add_row(list(row))
+        print(table)

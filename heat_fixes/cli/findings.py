@@ -63,7 +63,7 @@ def outside_stacks() -> list[Finding]:
         if fix.findings:
             for project, thing, case_name in fix.findings.find_outside_stacks():
                 case = fix.findings.cases[case_name]
-                found.append(Finding(project, "", "", thing, *_fields_of_case(name, case)))
+                found.append(Finding(project, "", "", thing, *_fields_of_case(name, case, project)))
     return sorted(found)
 
 
@@ -81,21 +81,23 @@ def _in_stack(stack: StoredStack) -> Iterator[tuple[Any, ...]]:
     for fix, findings in _of_needed_fixes().items():
         for name, case_name, *repairs in findings.find(stack):
             case = findings.cases[case_name]
-            yield (name, *_fields_of_case(fix, case), *_fields_of(*repairs))
+            yield (name, *_fields_of_case(fix, case, stack.row.tenant), *_fields_of(*repairs))
 
 
-def _fields_of_case(fix: str, case: Case) -> tuple[Any, ...]:
-    return case.kind, fix, _advice(fix, case), case.before_removal, case.depends
+def _fields_of_case(fix: str, case: Case, project: str) -> tuple[Any, ...]:
+    return case.kind, fix, _advice(fix, case, project), case.before_removal, case.depends
 
 
 def _fields_of(repair: Repair | None = None) -> tuple[Any, ...]:
-    return (repair.physical_id, tuple(repair.lost), shlex.join(repair.command)) if repair else ()
+    return (repair.physical_id, tuple(repair.lost), shlex.join(repair.command) or None) if repair else ()
 
 
-def _advice(fix: str, case: Case) -> str:
+def _advice(fix: str, case: Case, project: str) -> str:
     verdict = loader.verdicts.get(fix)
     if verdict is None or verdict.state is judgement.State.NOT_NEEDED:
         return case.advice
+    if verdict.state is judgement.State.ACTIVE and not loader.applies_to(fix, project):
+        return f"[heat_fixes] projects leaves this project out. {case.advice}"
     if verdict.state is judgement.State.ACTIVE:
         return case.advice_if_active or case.advice
     return f"This fix is {verdict.state.value} here; see `heat-fixes status`. {case.advice}"

@@ -16,6 +16,8 @@ from oslo_config import cfg
 from heat_fixes.cli.errors import CommandError
 from heat_fixes.cli.plugin_dir import PLUGIN_DIR
 
+DEFAULT_DIRECTORIES = ("~/.heat", "/etc/heat")
+
 
 def load_plugins() -> None:
     """Fill Heat's registry as an engine does. Whatever a plugin raises passes through."""
@@ -42,6 +44,10 @@ def is_found(conf: Any) -> bool:
 
 
 def load(args: argparse.Namespace) -> Any:
+    if not (args.config_before or args.config_after):
+        for directory in map(os.path.expanduser, DEFAULT_DIRECTORIES):
+            if os.path.isdir(directory) and not os.access(directory, os.X_OK):  # oslo.config would find no file there
+                raise _not_permitted(directory)
     try:
         cfg.CONF([*args.config_before, *args.config_after], project="heat", prog="heat-engine")
     except cfg.ConfigFilesPermissionDeniedError as error:

@@ -22,10 +22,11 @@ COMMANDS = {
     "engines": ("ask each live engine which version and which fixes it has", 2),
     "changes": ("print for tenants, as Markdown, how stacks behave otherwise than on stock Heat", 2),
     "verify": ("prove each fix on a running cloud", 2),
+    "export": ("print a patch that builds some fixes into Heat's own source tree", 2),
     "plugin-dir": ("print the directory for plugin_dirs", 2),
 }
 READ_HEAT_CONF = ("scan", "enable", "disable", "status", "engines", "changes")
-ACT_AS_AN_ENGINE = ("scan", "disable", "status", "engines", "changes")
+ACT_AS_AN_ENGINE = ("scan", "disable", "status", "engines", "changes", "export")
 FINDINGS = ("damaged", "exposed", "differs")
 
 
@@ -67,6 +68,11 @@ def _parser() -> argparse.ArgumentParser:
     commands["status"].add_argument(
         "--details", action="store_true", help="give each fix a row, with what it overrides"
     )
+    commands["changes"].add_argument("--details", action="store_true", help="also list the bugs that are repaired")
+    commands["engines"].add_argument(
+        "--strict", action="store_true", help="fail unless each engine has what this configuration would load"
+    )
+    commands["export"].add_argument("fixes", nargs="+", metavar="FIX", help="the name of a fix")
     _add_scan_options(commands["scan"])
     _add_verify_options(commands["verify"])
     return parser
@@ -76,6 +82,7 @@ def _add_scan_options(scan: argparse.ArgumentParser) -> None:
     scan.add_argument("--project", metavar="ID", help="only this project's stacks")
     scan.add_argument("--stack", metavar="STACK", help="only the top stack with this name or ID")
     scan.add_argument("--finding", action="append", choices=FINDINGS, help="only these; may be repeated")
+    scan.add_argument("--removal", action="store_true", help="also say what to change before you remove heat-fixes")
     scan.add_argument("--exit-code", action="store_true", help="exit with 1 if anything is listed")
 
 

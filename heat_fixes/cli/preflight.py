@@ -11,7 +11,7 @@ import yaml
 
 from heat_fixes.cli.errors import CommandError
 from heat_fixes.probes import Probe, runner, templates as t
-from heat_fixes.probes.sandbox import CloudRefused, call
+from heat_fixes.probes.sandbox import CloudRefused, Sandbox, call
 
 REQUEST_SECONDS = 120
 
@@ -24,10 +24,18 @@ def connect(cloud: str | None, timeout: float | None) -> Any:
         raise CommandError(f"cannot log in: {error} Check the OS_* variables, or --os-cloud.") from None
     try:
         call(connection.orchestration, "GET", "/stacks", limit=1)
-        call(connection.network, "GET", "/extensions")
     except (*runner.CLOUD_ERRORS, CloudRefused, AttributeError) as error:  # the last from an old SDK's discovery
-        raise CommandError(f"cannot use Heat and Neutron: {error} Check the catalog, and that they run.") from None
+        raise CommandError(f"cannot use Heat: {error} Check the catalog, and that it runs.") from None
     return connection
+
+
+def check_neutron(connection: Any) -> None:
+    """If the catalog has no Neutron, the probes that need it are skipped."""
+    try:
+        if Sandbox(connection).has_service("network"):
+            call(connection.network, "GET", "/extensions")
+    except (*runner.CLOUD_ERRORS, CloudRefused, AttributeError) as error:
+        raise CommandError(f"cannot use Neutron: {error} Check the catalog, and that it runs.") from None
 
 
 def check_server(connection: Any, server: Mapping[str, str]) -> None:
@@ -41,7 +49,8 @@ def check_server(connection: Any, server: Mapping[str, str]) -> None:
 
 def check_that_a_stack_can_be_made(connection: Any, timeout: float | None) -> None:
     """No fix has a part in this stack."""
-    probe = Probe("an empty stack", lambda sandbox: sandbox.create(t.hot(nothing=t.resource("OS::Heat::None"))).name)
+    empty = t.hot(nothing=t.resource("OS::Heat::None"))
+    probe = Probe("an empty stack", lambda sandbox: sandbox.create(empty).name, needs_neutron=False)
     (outcome,) = runner.run([("", probe)], connection, lambda text: None, timeout=timeout)
     if outcome.result == runner.HOLDS:
         return

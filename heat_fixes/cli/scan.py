@@ -5,7 +5,6 @@ from __future__ import annotations
 
 import argparse
 import shlex
-import sys
 import uuid
 
 from oslo_utils import uuidutils
@@ -32,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         scan_report.print_json(found, unreadable)
     else:
-        scan_report.print_table(found, unreadable, args.finding)
+        scan_report.print_table(found, unreadable, args.finding, args.removal)
     if unreadable:
         raise CommandError(
             f"{len(unreadable)} stacks could not be read. Check auth_encryption_key and environment_dir."
@@ -51,5 +50,5 @@ def _project_id(text: str) -> str:
         )
     project_id = uuid.UUID(text.strip()).hex
     if not stored_stacks.count(project_id, None):
-        print(f"The project {project_id} has no stack.", file=sys.stderr)
+        raise CommandError(f"no stack has the project ID {project_id}. Check the ID, and [database] connection.")
     return project_id

@@ -23,7 +23,9 @@ def print_json(found: Sequence[Finding], unreadable: Sequence[str]) -> None:
     print(json.dumps({"findings": findings, "enabled": bool(loader.verdicts), "unreadable": unreadable}))
 
 
-def print_table(found: Sequence[Finding], unreadable: Sequence[str], kinds: Sequence[str] | None) -> None:
+def print_table(
+    found: Sequence[Finding], unreadable: Sequence[str], kinds: Sequence[str] | None, with_removal: bool
+) -> None:
     if not found:
         print(_nothing(unreadable, kinds))
         return
@@ -39,12 +41,14 @@ def print_table(found: Sequence[Finding], unreadable: Sequence[str], kinds: Sequ
             if row.command:
                 print(f"    {row.physical_id} lost {', '.join(row.lost)}. To give that back at once:")
                 print(f"    {row.command}")
+            elif row.physical_id:
+                print(f"    Its ID is {row.physical_id}.")
         print()
     for number, ((finding, fix, advice, before_removal), count) in enumerate(counts.items(), 1):
         print(textwrap.fill(f"[{number}] {count} {finding} ({fix}). {advice}", 100, subsequent_indent="    "))
-        if before_removal:
+        if before_removal and with_removal:
             print(textwrap.indent(textwrap.fill(f"Before removal: {before_removal}", 96), "    "))
-    if loader.verdicts:
+    if loader.verdicts and with_removal:
         print("\n" + textwrap.fill(ORDER_OF_REMOVAL, 100))
 
 

@@ -17,7 +17,7 @@ from oslo_upgradecheck.upgradecheck import Code, Result
 from heat_fixes import __version__, loader, opts, version
 from heat_fixes.cli import heat_conf, loader_file
 from heat_fixes.cli.errors import CommandError
-from heat_fixes.patching import discovery
+from heat_fixes.patching import discovery, judgement
 from heat_fixes.patching.judgement import State
 
 CODES = {
@@ -120,6 +120,9 @@ def _checks(conf: cfg.ConfigOpts) -> Iterator[tuple[str, Result]]:
         yield "plugin_dirs", Result(Code.WARNING, comment)
 
     for name, verdict in loader.verdicts.items():
+        if verdict.state is State.OFF:
+            discovery.load(name)  # an engine does not, so it cannot tell that another package's is a security fix
+            verdict = loader.verdicts[name] = judgement.switched_off(name)
         text = str(verdict) if found else ONCE_ENABLED + str(verdict)
         if verdict.is_installed and discovery.fixes()[name].convergence_only and not conf.convergence_engine:
             text += "; but the legacy engine's stacks keep stock behaviour"
@@ -130,5 +133,7 @@ def _checks(conf: cfg.ConfigOpts) -> Iterator[tuple[str, Result]]:
         yield f"[heat_fixes] {key}", Result(Code.WARNING, f"There is no such switch. Did you mean {nearest}?")
     for place, advice in {**opts.misplaced(), **opts.overruled()}.items():
         yield place, Result(Code.WARNING, advice)
-    if opts.mistakes_in_only():
-        yield "[heat_fixes] only", Result(Code.FAILURE, " ".join(opts.mistakes_in_only()))
+    for place, advice in loader.failures().items():
+        yield place, Result(Code.FAILURE, advice)
+    if opts.projects() is not None:
+        yield "projects", Result(Code.SUCCESS, loader.scope())

@@ -36,6 +36,8 @@ def run(args: argparse.Namespace) -> int:
     connection = preflight.connect(args.os_cloud, timeout)
     colleague = preflight.connect(args.second_user, timeout) if args.second_user else None
     stranger = preflight.connect(args.second_project, timeout) if args.second_project else None
+    if any(probe.needs_neutron for _, probe in probes):
+        preflight.check_neutron(connection)
     if server:
         preflight.check_server(connection, server)
     try:

@@ -11,6 +11,7 @@ from heat.common import plugin_loader
 from heat.engine import plugin_manager, resources
 
 MAPPING = plugin_manager.PluginMapping(["available_resource", "resource"])
+BUILT_IN = resources.__name__ + ".patched"  # the module by which Heat loads the patch from `heat-fixes export`
 
 
 @functools.lru_cache(maxsize=None)
@@ -26,7 +27,13 @@ def classes() -> dict[str, Any]:
         ]
     except AttributeError:  # outside an engine, where nothing has loaded them yet
         modules = list(plugin_loader.load_modules(resources))
+    modules = [module for module in modules if module.__name__ != BUILT_IN]
     return {name: cls for module in modules for name, cls in MAPPING.load_from_module(module).items()}
+
+
+def built_in() -> Any:
+    """Return the module of an exported patch, if this Heat has one."""
+    return getattr(resources, BUILT_IN.rpartition(".")[2], None)
 
 
 def type_of(cls: type) -> str | None:

@@ -21,7 +21,7 @@ TEMPLATE = compat.models.RawTemplate.__table__
 TREES_AT_ONCE, IDS_IN_A_QUERY = 50, 500
 
 _LIVE = sqlalchemy.and_(STACK.c.deleted_at.is_(None), sqlalchemy.not_(sqlalchemy.func.coalesce(STACK.c.backup, False)))
-_STACK_FIELDS = ("id", "name", "tenant", "owner_id", "parent_resource_name", "raw_template_id", "status")
+_STACK_FIELDS = ("id", "name", "tenant", "owner_id", "parent_resource_name", "raw_template_id", "action", "status")
 _STACKS = sqlalchemy.select(*(STACK.c[field] for field in _STACK_FIELDS)).where(_LIVE)
 
 

@@ -13,9 +13,13 @@ SYMPTOM = re.compile(r"^Symptoms?: (.*?)(?=^Causes?: |^$|\Z)", re.MULTILINE | re
 WIDTH = 120
 
 
-def to_working_stacks(fixes: Mapping[str, Fix], label: Callable[[str], str]) -> str:
+def risks(fixes: Mapping[str, Fix], label: Callable[[str], str]) -> str:
     """`label` gives what to print for a fix's name."""
-    return "".join(_item(f"{change} ({label(name)})") for name, fix in fixes.items() for change in fix.changes)
+    return "".join(item(f"{risk} ({label(name)})") for name, fix in fixes.items() for risk in fix.risks)
+
+
+def harmless(fixes: Mapping[str, Fix], label: Callable[[str], str]) -> str:
+    return "".join(item(f"{change} ({label(name)})") for name, fix in fixes.items() for change in fix.changes)
 
 
 def repairs(fixes: Mapping[str, Fix], label: Callable[[str], str]) -> str:
@@ -23,11 +27,11 @@ def repairs(fixes: Mapping[str, Fix], label: Callable[[str], str]) -> str:
     for name, fix in fixes.items():
         symptom = SYMPTOM.search(str(fix.summary))
         on_stock = f" On stock Heat: {symptom[1]}" if symptom else ""
-        items.append(_item(f"{fix.headline}{on_stock} ({label(name)})"))
+        items.append(item(f"{fix.headline}{on_stock} ({label(name)})"))
     return "".join(items)
 
 
-def _item(text: str) -> str:
+def item(text: str) -> str:
     words = " ".join(text.split())
     lines = textwrap.wrap(words, WIDTH - 2, break_long_words=False, break_on_hyphens=False)
     return "- " + "\n  ".join(lines) + "\n"

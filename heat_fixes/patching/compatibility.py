@@ -11,6 +11,8 @@ from heat_fixes.fix import DataKey, Fix, Path
 from heat_fixes.heatlib import schemas, stock
 from heat_fixes.patching import signatures
 
+PACKAGE = __name__.partition("patching")[0]  # an exported copy has another name
+
 
 def locate(path: str) -> tuple[Any, str]:
     """Split "module:Class.name" into the object that holds the name, and the name."""
@@ -52,7 +54,7 @@ def requirements(fix: Fix) -> list[Path | DataKey]:
         elif each not in seen:
             seen.add(each)
             imported = filter(inspect.ismodule, vars(each).values())
-            waiting += [module for module in imported if module.__name__.startswith("heat_fixes.")]
+            waiting += [module for module in imported if module.__name__.startswith(PACKAGE)]
             waiting += getattr(each, "REQUIRES", ())
     return found
 

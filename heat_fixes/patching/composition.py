@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Mapping, Sequence, Tuple
+from typing import Any, Callable, Collection, Mapping, Sequence, Tuple
 
 from heat_fixes.heatlib import schemas, stock
 from heat_fixes.heatlib.classes import Resource, Schema
@@ -29,24 +29,31 @@ class Composed(Resource):
 
 def compose(mixins: Mapping[str, Sequence[type]], edits: Mapping[str, Sequence[Edit]] | None = None) -> dict[str, type]:
     edits = edits or {}
-    names = {*mixins, *edits}
-    overridden = [stock.classes()[name] for name in names]
-    for name, cls in stock.classes().items():
-        if cls.support_status.substitute_class in overridden:
-            names.add(name)
     classes = {}
-    for name in sorted(names):
-        classes[name] = _subclass(stock.classes()[name], mixins.get(name, ()), edits.get(name, ()))
+    for name in with_predecessors({*mixins, *edits}):
+        classes[name] = _edited_subclass(stock.classes()[name], mixins.get(name, ()), edits.get(name, ()))
     return classes
 
 
-def _subclass(cls: type[Resource], mixins: Sequence[type], edits: Sequence[Edit]) -> type:
+def with_predecessors(names: Collection[str]) -> list[str]:
+    """Add the deprecated types for which Heat may put one of these in place."""
+    overridden = [stock.classes()[name] for name in names]
+    predecessors = [name for name, cls in stock.classes().items() if cls.support_status.substitute_class in overridden]
+    return sorted({*names, *predecessors})
+
+
+def subclass(cls: type[Resource], mixins: Sequence[type]) -> Any:
     # Heat prints the name in events and the docstring in `resource type show`.
     namespace = {"__doc__": cls.__doc__, "__module__": __name__, "stock_class": cls}
+    return type(cls.__name__, (*mixins, Composed, cls), namespace)
+
+
+def _edited_subclass(cls: type[Resource], mixins: Sequence[type], edits: Sequence[Edit]) -> type:
+    composed = subclass(cls, mixins)
     for name, values in _data_attributes(cls, mixins).items():
-        if len(values) > 1:
-            namespace[name] = _merged(f"{cls.__name__}.{name}", getattr(cls, name, None), values)
-    composed: Any = type(cls.__name__, (*mixins, Composed, cls), namespace)
+        merged = _merged(f"{cls.__name__}.{name}", getattr(cls, name, None), values)
+        if merged is not values[0]:
+            setattr(composed, name, merged)
     for path, edit in reversed(edits):
         composed.properties_schema = schemas.edited(composed.properties_schema, path.split("."), edit)
     return composed

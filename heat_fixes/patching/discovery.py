@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Find the installed fixes."""
+"""Find the installed fixes, and import each when it is first asked for."""
 
 from __future__ import annotations
 
@@ -14,31 +14,50 @@ from heat_fixes import fix_log
 from heat_fixes.fix import Fix
 
 NAMESPACE = "heat_fixes.fixes"
+IMPORTED: dict[str, Fix | BaseException] = {}
 
 
 @functools.lru_cache(maxsize=None)
-def installed() -> dict[str, Fix | BaseException]:
-    """Return each fix, or what its import raised, in the order of their names."""
+def entry_points() -> dict[str, Any]:
+    """Return each fix's entry point, in the order of their names."""
     # stevedore only lists them: its own loading lets an AssertionError through.
-    entry_points = named.NamedExtensionManager(NAMESPACE, names=[]).list_entry_points()
-    fixes: dict[str, Fix | BaseException] = {}
-    for entry_point in sorted(entry_points, key=lambda each: each.name):
+    found = named.NamedExtensionManager(NAMESPACE, names=[]).list_entry_points()
+    return {each.name: each for each in sorted(found, key=lambda each: each.name)}
+
+
+def load(name: str) -> Fix | BaseException:
+    """Return a fix, or what its import raised."""
+    if name not in IMPORTED:
         try:
-            fix = entry_point.load()
-            if not isinstance(fix, Fix):
-                raise TypeError(f"{entry_point.value} is not a heat_fixes.Fix")
-            if entry_point.value.startswith(NAMESPACE + "."):
-                fix = dataclasses.replace(fix, probes=entry_point.value.replace(":FIX", ".probe:PROBES"))
-            if fix.security:
-                fix_log.SECURITY_FIXES.add(entry_point.name)
+            IMPORTED[name] = _import(name)
         except (Exception, SystemExit) as error:
-            fix = error
-        fixes[entry_point.name] = fix
-    return fixes
+            IMPORTED[name] = error
+    return IMPORTED[name]
+
+
+def _import(name: str) -> Fix:
+    entry_point = entry_points()[name]
+    fix = entry_point.load()
+    if not isinstance(fix, Fix):
+        raise TypeError(f"{entry_point.value} is not a heat_fixes.Fix")
+    if fix.security:
+        fix_log.SECURITY_FIXES.add(name)
+    if is_own(name):
+        return dataclasses.replace(fix, probes=entry_point.value.replace(":FIX", ".probe:PROBES"))
+    return fix
+
+
+def is_own(name: str) -> bool:
+    return bool(entry_points()[name].value.startswith(NAMESPACE + "."))
+
+
+def installed() -> dict[str, Fix | BaseException]:
+    """Import every fix. An engine never calls this."""
+    return {name: load(name) for name in entry_points()}
 
 
 def fixes() -> dict[str, Fix]:
-    """Return those that could be imported."""
+    """Import every fix, and return those for which that works."""
     return {name: fix for name, fix in installed().items() if isinstance(fix, Fix)}
 
 

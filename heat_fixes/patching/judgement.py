@@ -7,10 +7,10 @@ import dataclasses
 import enum
 from typing import Mapping
 
-from heat_fixes import stand_ins
+from heat_fixes import advisories, stand_ins
 from heat_fixes.fix import Fix
 from heat_fixes.heatlib import stock
-from heat_fixes.patching import compatibility
+from heat_fixes.patching import compatibility, discovery
 
 
 class State(enum.Enum):
@@ -36,6 +36,7 @@ class Verdict:
     wrapped: list[str] = dataclasses.field(default_factory=list)
     winners: dict[str, str] = dataclasses.field(default_factory=dict)
     notes: list[str] = dataclasses.field(default_factory=list)
+    is_for_all_projects: bool = False  # `projects` is set, and cannot limit it
     is_needed_for_security: bool = False  # it is a security fix, and this Heat has the bug
 
     @property
@@ -74,12 +75,25 @@ class Verdict:
         return "; ".join(parts + self.notes)
 
 
-def judge(fix: Fix | BaseException, is_on: bool) -> Verdict:
-    """Call this before any fix is installed."""
+def switched_off(name: str) -> Verdict:
+    fix = discovery.IMPORTED.get(name)
+    is_open = fix.security and may_be_needed(fix) if isinstance(fix, Fix) else advisories.is_needed(name)
+    return Verdict(State.OFF, is_needed_for_security=is_open)
+
+
+def lacking() -> dict[str, str]:
+    """Return what to say of each fix that this build lacks, although this Heat needs it."""
+    dropped = [name for name in advisories.NEEDED if name not in discovery.entry_points()]
+    open_bugs = filter(advisories.is_needed, dropped)
+    return dict.fromkeys(
+        open_bugs, "this build of heat-fixes lacks it, and this Heat has the security bug that it fixes"
+    )
+
+
+def judge(fix: Fix | BaseException) -> Verdict:
+    """Judge a fix that is switched on. Call this before any fix is installed."""
     if not isinstance(fix, Fix):
-        return Verdict(State.BROKEN, f"it cannot be imported: {describe(fix)}") if is_on else Verdict(State.OFF)
-    if not is_on:
-        return Verdict(State.OFF, is_needed_for_security=fix.security and may_be_needed(fix))
+        return Verdict(State.BROKEN, f"it cannot be imported: {describe(fix)}")
     try:
         verdict = _judge_switched_on(fix)
     except Exception as error:

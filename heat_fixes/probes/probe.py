@@ -29,10 +29,11 @@ class Probe:
     only_checks_answers: bool = False  # its fix only saves time, so it holds without the fix too
     needs_services: Sequence[str] = ()  # by their types in the catalog
     needs_convergence: bool = False  # for a fix of which other parts work on the legacy engine too
+    needs_neutron: bool = True
 
     def require(self, sandbox: Sandbox) -> None:
         """Raise ProbeSkipped for the first thing that is lacking."""
-        for service_type in self.needs_services:
+        for service_type in [*self.needs_services, *["network"] * self.needs_neutron]:
             if not sandbox.has_service(service_type):
                 raise ProbeSkipped(f"{NO_SERVICE} {service_type} service")
         if self.needs_admin and "admin" not in sandbox.access.role_names:

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Other ways to run the engine: switched off, legacy, a mixed fleet, and with a fix that stumbles."""
 
+import configparser
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -116,7 +117,26 @@ def test_an_engine_starts_from_the_heat_conf_that_devstack_leaves(own_heat):
     off, on = [name for name, fix in discovery.installed().items() if fix.default][:2]
 
     def stack_sh(heat_conf):
-        assert devstack.run_phases(heat_conf, *devstack.STACK, **{f"HEAT_FIXES_{off.upper()}": "False"}).returncode == 0
+        assert (
+            devstack.run_phases(
+                heat_conf, *devstack.BEFORE_THE_ENGINE, **{f"HEAT_FIXES_{off.upper()}": "False"}
+            ).returncode
+            == 0
+        )
 
     heat, _ = own_heat({}, edit=stack_sh)
     assert f"{off}: switched off" in heat.log() and results(heat, [on]) == {on: success_of(on)}
+
+
+@pytest.mark.fleet
+def test_devstack_compares_the_running_engine_with_the_final_heat_conf(own_heat, tmp_path):
+    heat, _ = own_heat(with_package())
+    assert devstack.run_phases(heat.config, "stack extra").returncode == 0
+    changed = tmp_path / "heat.conf"
+    fix = next(name for name in discovery.installed() if f" {name}: active" in heat.log())
+    config = configparser.RawConfigParser()
+    config.read(heat.config)
+    config.read_dict({"heat_fixes": {fix: "false"}})
+    with changed.open("w") as file:
+        config.write(file)
+    assert "the running heat-engine does not have" in devstack.run_phases(changed, "stack extra").stderr

@@ -50,7 +50,7 @@ def test_only_the_three_and_what_tenants_are_told_of_them(cloud, venv, run):
     config = ["--config-file", heat.config]
     assert "active (3)" in run("status", *config).stdout
     assert run("status", "--pin", *config).stdout == f"only = {', '.join(THREE)}\n"
-    assert sorted(set(re.findall(r"\(`(\w+)`\)", run("changes", *config).stdout))) == THREE
+    assert sorted(set(re.findall(r"\(`(\w+)`\)", run("changes", "--details", *config).stdout))) == THREE
 
 
 def test_a_tenant_sees_a_repair_and_idle_updates_add_no_events(own_heat, venv, stock, networks):
@@ -95,8 +95,9 @@ def test_removal_in_the_order_that_scan_gives(own_heat, venv, run, networks, tmp
 
     disabled = run("disable", *config)
     assert disabled.returncode == 0 and "2 on keep_group_ports" in disabled.stderr
+    assert "Before you remove keep_group_ports: Set replacement_policy: AUTO" in disabled.stdout
     run("enable", *config)
-    report = " ".join(run("scan", *config).stdout.split())
+    report = " ".join(run("scan", "--removal", *config).stdout.split())
     assert "Before removal: Set replacement_policy: AUTO" in report and "while every engine still has it" in report
     by_name = run("scan", "--project", "demo", "--finding", "damaged", "--exit-code", *config)
     assert by_name.returncode == 2 and "openstack project show -f value -c id demo" in by_name.stderr
@@ -154,6 +155,15 @@ def test_engines_tells_three_engines_apart(cloud, venv, run, tmp_path):
         assert table.returncode == 1 and "| stock " in table.stdout and "The engines differ" in table.stdout
         stock_log = (cloud.directory / f"{heat.name}-engine1.log").read_text()
         assert " ERROR " not in stock_log and "Traceback" not in stock_log
+
+
+@pytest.mark.fleet
+def test_engines_counts_the_interventions_of_each_fix(own_heat, venv, run, networks):
+    heat, sandbox = own_heat(settings(venv), settings(venv), prefix=venv)
+    bare_group(sandbox, networks, count=3).update()
+    listed = json.loads(run("engines", "--json", "--config-file", heat.config).stdout)["engines"]
+    assert sum(each["interventions"].get("keep_group_ports", 0) for each in listed) == 3
+    assert re.search(r"\| keep_group_ports +\| 3 ", run("engines", "--strict", "--config-file", heat.config).stdout)
 
 
 @pytest.mark.fleet

@@ -2,6 +2,7 @@
 """heat-fixes scan on the database of a stock Heat."""
 
 import json
+import os
 
 import pytest
 
@@ -55,7 +56,7 @@ def test_order_filters_and_exit_code(own_heat, networks, tmp_path):
     assert listed() == listed("--project", sandbox.access.project_id) == [damaged.name, exposed.name]
     assert listed("--finding", "exposed") == listed("--stack", exposed.name) == [exposed.name]
     assert listed("--stack", damaged.show()["id"]) == [damaged.name]
-    assert scan("--project", "' OR 1=1").returncode == 2
+    assert scan("--project", "' OR 1=1").returncode == scan("--project", "a" * 32).returncode == 2
     assert [scan(*options).returncode for options in ([], ["--exit-code"], ["--stack", "nobody"])] == [0, 1, 2]
 
     without, enabled = scan().stdout, scan(more=f"plugin_dirs = {plugin_dir()}").stdout
@@ -64,3 +65,19 @@ def test_order_filters_and_exit_code(own_heat, networks, tmp_path):
 
     blind = scan(more="auth_encryption_key = " + "x" * 32)
     assert blind.returncode == 2 and "could be read" in blind.stdout and "No stack is concerned" not in blind.stdout
+
+
+@pytest.mark.needs("keep_group_ports")
+@pytest.mark.parametrize("floating", [False, True], ids=["stripped", "failed"])
+def test_a_check_hides_no_damage(own_heat, networks, floating):
+    heat, sandbox = own_heat({})
+    resources = s.member(networks, with_server=False, floating=floating)
+    if not floating:  # the new port fails after the old one has been stripped
+        resources["port"]["properties"]["mac_address"] = "fa:16:3e:00:" + os.urandom(2).hex(":")
+    stack = s.create_group(sandbox, 1, resources)
+    port_id = stack.ids()["group/0/port"]
+    s.fail_update(stack)
+    s.check(stack)
+    result = commands.heat_fixes("scan", "--finding", "damaged", "--exit-code", "--config-file", heat.config)
+    assert result.returncode == 1 and port_id in result.stdout and "Before removal" not in result.stdout
+    assert "Before removal" in commands.heat_fixes("scan", "--removal", "--config-file", heat.config).stdout

@@ -95,3 +95,11 @@ def test_a_probe_whose_service_the_cloud_lacks_is_skipped_and_passes_strict(heat
     words = ["verify", "shares", "exact_groups", "--strict", "--json"]
     result = commands.heat_fixes(*words, PYTHONPATH=tmp_path, **heat.variables("demo"))
     assert result.returncode == 0 and "the catalog has no shared-file-system service" in result.stdout
+
+
+@pytest.mark.convergence
+@pytest.mark.needs("group_template_version", "keep_group_ports")
+def test_only_a_probe_that_uses_neutron_needs_it(heat):
+    without = {**heat.variables("demo"), "OS_NETWORK_ENDPOINT_OVERRIDE": "http://127.0.0.1:1"}
+    assert commands.heat_fixes("verify", "--strict", "group_template_version", **without).returncode == 0
+    assert "cannot use Neutron" in commands.error_line(commands.heat_fixes("verify", "keep_group_ports", **without))

@@ -41,6 +41,7 @@ SWITCHED_OFF = {
     "failed_interfaces": (35, 5),
     "finish_volume_updates": (44, 2),
     "generated_key_pair": (56, 5),
+    "guest_signals": (0, 5),
     "keep_group_ports": (15, 5),
     "keep_port_attachment": (60, 2),
     "keep_security_rules": (43, 3),
@@ -52,8 +53,10 @@ SWITCHED_OFF = {
     "release_volumes": (34, 5),
     "retired_image": (30, 5),
     "same_stack_names": (3, 5),
+    "steady_members": (0, 2),
     "true_balancers": (47, 2),
     "true_dry_run": (40, 7),
     "unset_is_no_drift": (43, 5),
+    "whole_abandon": (0, 6),
     "whole_rollback": (33, 2),
 }

@@ -9,13 +9,14 @@ import zipfile
 
 import pytest
 
+from heat_fixes import advisories
 from heat_fixes.patching import discovery
 from tests import commands
 from tests.cloud.install import uv
 
 pytestmark = pytest.mark.parametrize("fix", discovery.installed())
 # These take minutes, and test made-up fixes or the harness.
-OF_THE_FRAMEWORK = ["commands", "devstack", "loading", "histories", "release"]
+OF_THE_FRAMEWORK = ["commands", "devstack", "loading", "histories", "release", "export"]
 
 
 @pytest.fixture
@@ -43,7 +44,9 @@ def run(directory, *argv):
 def test_dropped(fix, clone, python, tmp_path):
     page = (clone / "docs/packaging.md").read_text().split("## Dropping a fix")[1].split("\n## ")[0]
     for line in re.findall("^    (.+)", page, re.MULTILINE):
-        subprocess.run(line.replace("FIX", fix), shell=True, cwd=clone, check=True, capture_output=True)
+        subprocess.run(
+            line.replace("group_template_version", fix), shell=True, cwd=clone, check=True, capture_output=True
+        )
 
     uv("build", "--wheel", clone, "--out-dir", tmp_path)
     (wheel,) = tmp_path.glob("*.whl")
@@ -62,7 +65,8 @@ def test_dropped(fix, clone, python, tmp_path):
         result = run(clone, python, "-m", "pytest", "-q", *tests)
         assert result.returncode == 0, result.stdout
 
-    assert run(clone, python, "tools/sync_docs.py").returncode == 0
+    result = run(clone, python, "tools/sync_docs.py")
+    assert result.returncode == 0 and (f"Warning: {fix}" in result.stderr) == advisories.is_needed(fix)
     pages = [path for path in [*clone.glob("*.md"), *clone.glob("docs/**/*.*")] if path.suffix != ".png"]
     assert [path.name for path in pages if fix in path.read_text().lower()] == []
     found = run(clone, python, "-c", "from heat_fixes.cli import scan, findings; print(*findings.discovery.fixes())")

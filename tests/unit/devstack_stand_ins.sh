@@ -10,7 +10,8 @@ function define_plugin { :; }
 function plugin_requires { :; }
 function echo_summary { :; }
 function setup_develop { echo "setup_develop $*"; }
-function pip_uninstall { echo "pip_uninstall $*"; }
+function pip_uninstall { echo "pip_uninstall $*${PIP_VIRTUAL_ENV:+ from $PIP_VIRTUAL_ENV}"; }
+function sudo { echo "sudo $*"; }
 
 function die {
     echo "$2" >&2

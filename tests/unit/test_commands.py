@@ -4,6 +4,7 @@
 import os
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -198,3 +199,16 @@ def test_an_unusable_database_gets_one_line_without_the_password(site, url):
 def test_verify_without_a_cloud(tmp_path, argv, message):
     result = commands.heat_fixes("verify", *argv, HOME=tmp_path)
     assert result.returncode == 2 and message in commands.error_line(result)
+
+
+def test_status_fails_if_it_may_not_look_where_heat_conf_is():
+    """Root, who may run these tests, can look anywhere, so the command runs as nobody then."""
+    as_a_user = (
+        "import os, sys, heat.cmd.engine; from heat_fixes.cli import main, status;"
+        "os.getuid() or os.setreuid(65534, 0); sys.exit(main.main())"
+    )
+    with tempfile.TemporaryDirectory() as home:
+        os.chmod(home, 0o755)
+        os.mkdir(f"{home}/.heat", 0o000)
+        result = commands.run(sys.executable, "-c", as_a_user, "status", HOME=home)
+    assert result.returncode == 255 and f"permission denied for {home}/.heat" in commands.error_line(result)

@@ -8,7 +8,7 @@ import yaml
 
 from heat_fixes.cli.plugin_dir import PLUGIN_DIR
 from tests import commands
-from tests.devstack import STACK, run_phases
+from tests.devstack import BEFORE_THE_ENGINE, run_phases
 
 DEFAULT_DIRS = "/usr/lib64/heat,/usr/lib/heat,/usr/local/lib/heat,/usr/local/lib64/heat"
 SWITCHES = {
@@ -28,18 +28,18 @@ def plugin_dirs(site):
 )
 def test_it_appends_to_plugin_dirs_once(site, line, kept):
     site.config.write_text(f"[DEFAULT]\n{line}\n")
-    result = run_phases(site.config, *STACK, **SWITCHES)
+    result = run_phases(site.config, *BEFORE_THE_ENGINE, **SWITCHES)
     assert result.stdout.startswith("setup_develop /opt/stack/heat-fixes\n") and result.stdout.endswith("goes on\n")
     assert plugin_dirs(site) == f"{kept},{PLUGIN_DIR}"
     first = site.config.read_text()
     assert "shout = False" in first and "sentry = True" in first and "dir = " not in first
-    assert run_phases(site.config, *STACK, **SWITCHES).returncode == 0
+    assert run_phases(site.config, *BEFORE_THE_ENGINE, **SWITCHES).returncode == 0
     assert site.config.read_text() == first
 
 
 def test_only_may_leave_a_security_fix_off(site):
     site.configure(enabled=False)
-    result = run_phases(site.config, *STACK, PYTHONPATH=site.path, HEAT_FIXES_ONLY="shout")
+    result = run_phases(site.config, *BEFORE_THE_ENGINE, PYTHONPATH=site.path, HEAT_FIXES_ONLY="shout")
     assert result.returncode == 0 and "security bug" in " ".join(result.stdout.replace("|", "").split())
     assert "only = shout" in site.config.read_text()
 
@@ -54,9 +54,6 @@ def test_the_default_list_is_heats(registry):
     "phase, variables, message",
     [
         ("stack post-config", {"DEVSTACK_PLUGINS": ",heat-fixes,octavia,heat"}, "after 'enable_plugin heat'"),
-        ("stack post-config", {**SWITCHES, "HEAT_FIXES_SHOUT": "perhaps"}, "would not load"),
-        ("stack post-config", {**SWITCHES, "HEAT_FIXES_SHOOT": "True"}, "HEAT_FIXES_SHOOT names no switch"),
-        ("stack post-config", {**SWITCHES, "HEAT_FIXES_ONLY": "shoot"}, "would not load"),
         ("stack post-config", {"HEAT_FIX_SHOUT": "True"}, "HEAT_FIX_SHOUT is ignored"),
         ("stack extra", {}, "plugin_dirs was overwritten"),
     ],
@@ -67,9 +64,34 @@ def test_it_dies_rather_than_run_a_job_without_the_fixes(site, phase, variables,
     assert result.returncode == 1 and message in result.stderr
 
 
+@pytest.mark.parametrize(
+    "line, message",
+    [
+        ("shout = flase", "would not load"),
+        ("shoot = true", "would not load"),
+        ("only = shoot", "would not load"),
+        ("projects = demo", "would not load"),
+        ("shout = false", "the running heat-engine does not have"),  # none runs here
+    ],
+)
+def test_it_dies_of_what_local_conf_has_merged_in_last(site, line, message):
+    site.configure(f"[heat_fixes]\n{line}")
+    result = run_phases(site.config, "stack extra", PYTHONPATH=site.path)
+    assert result.returncode == 1 and message in result.stderr
+
+
+def test_with_a_shared_venv_the_command_is_on_the_path_until_it_is_cleaned(site, tmp_path):
+    result = run_phases(site.config, "stack install", "clean", GLOBAL_VENV="True", DEVSTACK_VENV=tmp_path)
+    assert result.stdout.splitlines()[1:-1] == [
+        f"sudo ln -sf {tmp_path}/bin/heat-fixes /usr/local/bin",
+        "sudo rm -f /usr/local/bin/heat-fixes",
+        f"pip_uninstall heat-fixes from {tmp_path}",
+    ]
+
+
 def test_without_an_engine_it_does_nothing(site):
     before = site.config.read_text()
-    assert run_phases(site.config, *STACK, "clean", ENABLED_SERVICES="h-api").stdout == "stack.sh goes on\n"
+    assert run_phases(site.config, *BEFORE_THE_ENGINE, "clean", ENABLED_SERVICES="h-api").stdout == "stack.sh goes on\n"
     assert site.config.read_text() == before
 
 
@@ -83,9 +105,10 @@ def test_what_devstack_and_zuul_look_for():
     assert re.findall(r"^name.*", (root / "setup.cfg").read_text(), re.MULTILINE) == ["name = heat-fixes"]
     assert "\ndefine_plugin heat-fixes\nplugin_requires heat-fixes heat\n" in (root / "devstack/settings").read_text()
     job = yaml.safe_load((root / ".zuul.yaml").read_text())[0]["job"]
-    assert (
-        "'heat-fixes', 'verify'" in yaml.safe_load((root / job["run"]).read_text())[-1]["tasks"][0]["command"]["argv"]
-    )
+    task = yaml.safe_load((root / job["run"]).read_text())[-1]["tasks"][-1]
+    assert task["vars"]["verify"][:2] == ["heat-fixes", "verify"]
+    assert {"--strict", "--image", "--flavor"} <= set(task["vars"]["verify"])
+    assert job["vars"]["devstack_plugins"]["heat-fixes"].endswith(" main")
 
 
 def test_one_job_runs_heats_own_tests_with_the_plugin():

@@ -39,13 +39,17 @@ def test_links_lead_somewhere(pages):
         assert target.exists(), (page, link)
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings], (page, link)
+            assert anchor in [heading.lower().replace(" ", "-").replace("'", "") for heading in headings], (page, link)
 
 
 def test_outside_its_own_pages_a_fix_is_named_only_in_rows_and_items_that_link_to_them(pages):
-    """Those are what the build removes with the fix."""
+    """Those are what the build removes with the fix. In an example, it renames one of the first three."""
+    first_three = re.compile("group_template_version|keep_group_ports|same_stack_names", re.IGNORECASE)
     for page in pages:
-        for block in re.split(r"\n(?=\n|\|| *- )", page.read_text()):
+        text = re.sub(
+            r"(?ms)^```.*?^```|^    [^\n]*", lambda example: first_three.sub("", example[0]), page.read_text()
+        )
+        for block in re.split(r"\n(?=\n|\|| *- )", text):
             for name in discovery.installed():
                 if name in block.lower() and name not in page.name:
                     assert re.match(r"\|| *- ", block) and re.search(rf"{name}\w*\.md", block), (page.name, name, block)

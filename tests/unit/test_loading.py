@@ -193,3 +193,30 @@ def test_an_engine_starts_with_no_more_warnings_than_stock_heat(site):
         return sorted(line for line in result.stdout.splitlines() if line.startswith("WARNING"))
 
     assert warnings(enabled=True) == warnings(enabled=False) != []
+
+
+def test_a_fix_that_is_switched_off_is_not_imported_and_its_settings_are_no_mistake(site):
+    site.add_fix("a_noisy", "print('> imported')")
+    site.configure("[heat_fixes]\nonly = shout\na_noisy_limit = 3")
+    log = site.start_engine("print('>', [name for name in sys.modules if name.startswith('heat_fixes.fixes.')])")
+    assert [line for line in log.splitlines() if line.startswith((">", "WARNING"))] == ["> []"]
+
+
+def test_no_mock_outlives_the_start(site):
+    count = """
+import gc
+from unittest import mock
+gc.collect()
+print(">", sum(issubclass(type(each), mock.NonCallableMock) for each in gc.get_objects()), mock._patch._active_patches)
+"""
+    site.configure("[heat_fixes]\n" + "".join(f"{name} = true\n" for name in discovery.installed()))
+    assert site.start_engine(count).endswith("> 0 []")
+
+
+def test_a_build_without_a_security_fix_that_this_heat_needs_says_so(site):
+    (site.plugins / "a_drop.py").write_text(
+        "from heat_fixes import advisories; advisories.NEEDED['hole'] = lambda: True"
+    )
+    result = commands.heat_fixes("status", "--json", "--config-file", site.config)
+    (check,) = [each for each in json.loads(result.stdout)["checks"] if each["check"] == "hole"]
+    assert result.returncode == check["result"] == 2 and "this build of heat-fixes lacks it" in check["details"]

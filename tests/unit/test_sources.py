@@ -160,3 +160,13 @@ def test_a_fix_is_unsupported_if_heat_lacks_what_a_module_that_it_imports_requir
     monkeypatch.setattr(database, "REQUIRES", ["heat.engine.stack:Stack.gone"])
     fix = Fix("Made up.", wrappers={"heat.engine.stack:Stack.store": rows.is_going})
     assert "heat.engine.stack:Stack.gone" in compatibility.missing(fix)
+
+
+@pytest.mark.parametrize("name", FIXES)
+def test_a_fix_declares_as_much_as_it_asks_of_the_gate(registry, name):
+    from heat_fixes import Effect
+    from heat_fixes.exporting.reach import Reach
+
+    reached, effect = Reach([(package_of(name), "FIX")]).names, discovery.installed()[name].effect
+    assert (effect is Effect.TAKES_OUT) == ("decide" in reached["heat_fixes.heatlib.consent"])
+    assert effect in (Effect.WRITES, Effect.TAKES_OUT) or (effect and not reached["heat_fixes.heatlib.gate"])

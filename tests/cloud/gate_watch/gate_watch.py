@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: Apache-2.0
-"""A plugin that logs an error for each destructive request which the package sends without passing its gate.
+"""A plugin that logs an error for each destructive request which the package sends without passing its gate, and
+for each write by a fix that declares that it makes none.
 
 The fixtures fail the test whose stack such a line names.
 """
 
+import itertools
 import json
 import re
 import sys
@@ -11,6 +13,9 @@ import traceback
 
 from keystoneauth1 import session
 from oslo_log import log
+
+from heat_fixes import Effect
+from heat_fixes.patching import discovery
 
 GATE = "heat_fixes.heatlib.gate"
 # These only pass a call on.
@@ -41,14 +46,28 @@ def culprit(frames):
     return next((module for module in modules if module.startswith("heat_fixes.")), None)
 
 
+def silent_writer(frames):
+    """Return the fix that has asked for a write, if its declared effect has none."""
+    modules = [frame.f_globals["__name__"] for frame in frames]
+    callers = [module for module in modules if not PLUMBING.match(module)]
+    ours = itertools.takewhile(lambda module: module.startswith("heat_fixes."), callers)
+    names = [module.split(".")[3] for module in ours if module.startswith("heat_fixes.fixes.")]
+    writes = not names or discovery.load(names[0]).effect in (Effect.WRITES, Effect.TAKES_OUT)
+    return None if writes else names[0]
+
+
+def report(frames, text):
+    stacks = [each.f_locals["stack"] for each in frames if "stack" in each.f_locals]
+    log.getLogger("heat_fixes").error("%s, in %s", text, sorted({getattr(each, "name", "") for each in stacks}))
+
+
 def watched(self, url, method, *args, original=session.Session.request, **kwargs):
-    if is_destructive(method, url, kwargs.get("json") or kwargs.get("data")):
+    if method not in ("GET", "HEAD") and not url.endswith("/auth/tokens"):
         frames = [frame for frame, _ in traceback.walk_stack(sys._getframe(1))]
-        module = culprit(frames)
-        if module:
-            stacks = [each.f_locals["stack"] for each in frames if "stack" in each.f_locals]
-            names = sorted({getattr(each, "name", "") for each in stacks})
-            log.getLogger("heat_fixes").error("%s sent %s %s past the gate, in %s", module, method, url, names)
+        if is_destructive(method, url, kwargs.get("json") or kwargs.get("data")) and culprit(frames):
+            report(frames, f"{culprit(frames)} sent {method} {url} past the gate")
+        elif silent_writer(frames):
+            report(frames, f"{silent_writer(frames)} sent {method} {url}, which its effect does not declare")
     return original(self, url, method, *args, **kwargs)
 
 

@@ -16,7 +16,7 @@ from typing import Any, Iterator, Mapping
 
 from heat.common import exception
 
-from heat_fixes import Fix, FixLog, Origin, stand_ins
+from heat_fixes import Effect, Fix, FixLog, Origin, stand_ins
 from heat_fixes.fixes.balancers.balancer_conflicts import duplicates, pool_entries, tree
 from heat_fixes.heatlib import database, failures, rows, upkeep
 from heat_fixes.heatlib.classes import Resource, Row, Task
@@ -121,6 +121,7 @@ def _takes_each_conflict_for_busy() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.TAKES_OUT,
     origin=Origin("Heat takes each of Octavia's conflicts for a busy load balancer"),
     mixins={
         tree.BALANCER: Balancer,
@@ -130,8 +131,7 @@ FIX = Fix(
     wrappers=upkeep.WRAPPERS,
     needed=_takes_each_conflict_for_busy,
     runs_before=["true_balancers"],
-    changes=[
-        "A duplicate in a load balancer, or a balancer in `ERROR`, fails an update at once, which does not wait"
-        " for somebody to mend it.",
+    risks=[
+        "An update fails at once if a load balancer is in `ERROR`, or would get a duplicate.",
     ],
 )

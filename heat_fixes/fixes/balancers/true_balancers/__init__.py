@@ -13,7 +13,7 @@ from typing import Any, Mapping
 
 from heat.common import exception
 
-from heat_fixes import Fix, FixLog, Origin, runs
+from heat_fixes import Effect, Fix, FixLog, Origin, runs
 from heat_fixes.heatlib import failures, journal, retry, stock, upkeep
 from heat_fixes.heatlib.classes import Properties, Resource, ResourceDefinition
 from heat_fixes.heatlib.ports import port_addresses
@@ -106,6 +106,7 @@ def _status(resource: Resource) -> str:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.WRITES,
     origin=Origin("Octavia's types are never compared with Octavia"),
     mixins={**{f"OS::Octavia::{name}": AsksOctavia for name in TYPES}, "OS::Octavia::Pool": ClearsItsPersistence},
     wrappers=upkeep.WRAPPERS,
@@ -116,10 +117,13 @@ FIX = Fix(
         "octaviaclient.api.v2.octavia:OctaviaAPI.pool_set",
     ],
     needed=lambda: not hasattr(stock.classes()["OS::Octavia::PoolMember"], "handle_check"),
+    risks=[
+        "A pool's `session_persistence` is cleared when its template drops it.",
+    ],
     changes=[
-        "`stack check` looks at load balancers and their children. The next update replaces those that are gone,"
-        " and has Octavia provision again those that are in `ERROR`.",
-        "A load balancer or a child whose update has failed is repaired, and not replaced.",
-        "A pool's `session_persistence` is cleared when the template drops it.",
+        "`stack check` looks at load balancers and their listeners, pools, members and monitors. The next update"
+        " replaces any of those that is gone, and has Octavia provision again any that is in `ERROR`.",
+        "If the update of a load balancer or of one of its parts has failed, the next update repairs that resource"
+        " and does not replace it.",
     ],
 )

@@ -11,7 +11,7 @@ from typing import Any, Callable, Mapping
 
 from oslo_config import cfg
 
-from heat_fixes import Fix, Origin, stand_ins
+from heat_fixes import Effect, Fix, Origin, stand_ins
 from heat_fixes.heatlib import compat
 
 LIMIT_IN_BYTES = 65535
@@ -52,6 +52,8 @@ def _writes_any_length() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.REFRAINS,
+    engine_wide=True,
     origin=Origin("story 2011188", "251b2aa92", first_release="26.0.0"),
     wrappers={
         _path("resource_update"): _update,

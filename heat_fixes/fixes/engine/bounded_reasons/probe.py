@@ -30,4 +30,4 @@ def fail(sandbox: Sandbox) -> str:
     return "the stack stored its failure"
 
 
-PROBES = [Probe("a long error", fail)]
+PROBES = [Probe("a long error", fail, needs_neutron=False)]

@@ -14,7 +14,7 @@ from heat.common import context as contexts, exception
 from heat.objects import user_creds
 from keystoneauth1 import exceptions as keystone
 
-from heat_fixes import Fix, FixLog, Origin, stand_ins
+from heat_fixes import Effect, Fix, FixLog, Origin, stand_ins
 from heat_fixes.heatlib.classes import RequestContext, Stack, StackRow
 
 LOG = FixLog("departed_creator")
@@ -60,6 +60,7 @@ def _check_raises(refusal: type[Exception]) -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.ACCEPTS,
     origin=Origin("story 2010675", "3b77bf79a and 18c765da6, for a deleted user", first_release="27.0.0"),
     wrappers={
         "heat.engine.stack:Stack._check_refresh_cred": _check_refresh_cred,

@@ -37,4 +37,4 @@ def _update(stack: Stack, state: str) -> None:
         raise ProbeFailed(f"with its creator {state}: {refusal}") from None
 
 
-PROBES = [Probe("update after the creator has left", update, needs_admin=True)]
+PROBES = [Probe("update after the creator has left", update, needs_admin=True, needs_neutron=False)]

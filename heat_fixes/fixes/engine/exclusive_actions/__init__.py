@@ -12,7 +12,7 @@ from typing import Any, Callable
 
 from heat.common import exception
 
-from heat_fixes import Fix, Origin
+from heat_fixes import Effect, Fix, Origin
 from heat_fixes.heatlib import database
 from heat_fixes.heatlib.classes import RequestContext, Stack, StackRow
 
@@ -49,6 +49,7 @@ def refuse_if_in_the_way(context: RequestContext, row: StackRow, action: str) ->
 
 FIX = Fix(
     __doc__,
+    effect=Effect.REFRAINS,
     origin=Origin("A check overtakes an update, or spoils a suspended stack"),
     wrappers={f"heat.engine.service:EngineService.stack_{action.lower()}": _refusing(action) for action in WAITS_FOR},
     requires=[
@@ -56,9 +57,7 @@ FIX = Fix(
         "heat.engine.stack:Stack.has_timed_out",
         "heat.objects.stack:Stack.get_all_by_root_owner_id",
     ],
-    changes=[
-        "`stack check` is refused for a stack that is suspended.",
-        "`stack check`, `stack suspend` and `stack resume` are refused while the stack or one of its nested stacks is"
-        " being created, updated or deleted.",
+    risks=[
+        "A busy stack refuses a check, a suspend and a resume. A suspended one refuses a check.",
     ],
 )

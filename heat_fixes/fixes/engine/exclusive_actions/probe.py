@@ -22,4 +22,4 @@ def check_while_suspended(sandbox: Sandbox) -> str:
     return "the stack was resumed"
 
 
-PROBES = [Probe("check a suspended stack", check_while_suspended)]
+PROBES = [Probe("check a suspended stack", check_while_suspended, needs_neutron=False)]

@@ -7,7 +7,7 @@ Cause: to spare the engines a burst, Heat sleeps a second after it starts each o
 
 from oslo_config import cfg
 
-from heat_fixes import Fix, FixLog, Origin
+from heat_fixes import Effect, Fix, FixLog, Origin
 from heat_fixes.heatlib import pacing
 
 LIMIT = cfg.IntOpt(
@@ -24,6 +24,7 @@ def _limit() -> int:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.REFRAINS,
     origin=Origin("Heat sleeps a second after it starts each resource that waits for nothing"),
     wrappers={pacing.START: pacing.wrapper(FixLog("fast_start"), _limit)},
     needed=pacing.heat_sleeps_after_each_leaf,
@@ -31,7 +32,7 @@ FIX = Fix(
     convergence_only=True,
     options=[LIMIT],
     runs_before=["network_order", "no_idle_sleep", "same_stack_names"],
-    changes=[
-        "Up to `fast_start_limit` resources that depend on no other are started at once, and not a second apart.",
+    risks=[
+        "Up to `fast_start_limit` resources that depend on no other are started at once.",
     ],
 )

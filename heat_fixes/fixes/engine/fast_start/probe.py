@@ -19,4 +19,4 @@ def start_slow_resources(sandbox: Sandbox) -> str:
     return f"{most} of 12 resources were started in one second"
 
 
-PROBES = [Probe("create slow resources that wait for nothing", start_slow_resources)]
+PROBES = [Probe("create slow resources that wait for nothing", start_slow_resources, needs_neutron=False)]

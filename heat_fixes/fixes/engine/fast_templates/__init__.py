@@ -5,7 +5,7 @@ Symptoms: the preview of 2,000 resources takes minutes. A member with long scrip
 Causes: for each resource, Heat goes through all the others. For each piece of a script, it goes through all the keys.
 """
 
-from heat_fixes import Fix, Origin
+from heat_fixes import Effect, Fix, Origin
 from heat_fixes.fixes.engine.fast_templates import (
     definitions,
     hashing,
@@ -18,6 +18,8 @@ from heat_fixes.fixes.engine.fast_templates import (
 
 FIX = Fix(
     __doc__,
+    effect=Effect.REFRAINS,
+    engine_wide=True,
     origin=Origin("For each resource of a stack, Heat goes through all the others"),
     mixins=dict.fromkeys(implicit_edges.TYPES, implicit_edges.SearchesFewerResources),
     optional_types=["OS::Neutron::FloatingIPPortForward"],

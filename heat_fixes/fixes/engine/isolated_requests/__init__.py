@@ -8,11 +8,10 @@ custom constraint, which keeps the reason for its last refusal.
 """
 
 import copy
-import importlib.util
 import threading
 from typing import Any, Callable
 
-from heat_fixes import Fix, Origin
+from heat_fixes import Effect, Fix, Origin, advisories
 
 _PARSER_LOCK = threading.Lock()
 
@@ -30,20 +29,15 @@ def _validate(original: Callable[..., None], constraint: Any, *args: Any, **kwar
     original(own, *args, **kwargs)
 
 
-def _engine_runs_real_threads() -> bool:
-    """eventlet does not switch threads while it parses. To import the engine's module would patch this process."""
-    spec: Any = importlib.util.find_spec("heat.cmd.engine")
-    return "monkey_patch" not in spec.loader.get_code(spec.name).co_names
-
-
 FIX = Fix(
     __doc__,
+    effect=Effect.REFRAINS,
     origin=Origin("An engine's threads share one yaql parser, and each custom constraint"),
     wrappers={
         "heat.engine.hot.functions:Yaql._parse": _parse,
         "heat.engine.constraints:CustomConstraint.validate": _validate,
     },
     requires=["heat.engine.constraints:CustomConstraint._custom_constraint"],
-    needed=_engine_runs_real_threads,
+    needed=advisories.engine_runs_real_threads,
     security=True,
 )

@@ -23,4 +23,4 @@ def read_at_once(sandbox: Sandbox) -> str:
     return f"each of {STACKS * ROUNDS} answers was its own stack's"
 
 
-PROBES = [Probe("yaql in concurrent requests", read_at_once, is_a_race=True)]
+PROBES = [Probe("yaql in concurrent requests", read_at_once, is_a_race=True, needs_neutron=False)]

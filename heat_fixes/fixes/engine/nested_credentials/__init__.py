@@ -11,7 +11,7 @@ from unittest import mock
 from heat.common import context as contexts, exception
 from heat.objects import user_creds
 
-from heat_fixes import Fix, FixLog, Origin, stand_ins
+from heat_fixes import Effect, Fix, FixLog, Origin, stand_ins
 from heat_fixes.heatlib.classes import RequestContext, Stack, StackRow
 
 LOG = FixLog("nested_credentials")
@@ -34,6 +34,7 @@ def _ignores_the_top_stack() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.REFRAINS,
     origin=Origin("story 2011342", "bb309bde1", first_release="24.1.1"),
     wrappers={"heat.engine.stack:Stack.stored_context": _stored_context},
     requires=["heat.engine.stack:Stack.root_stack_id", "heat.engine.stack:Stack.user_creds_id"],

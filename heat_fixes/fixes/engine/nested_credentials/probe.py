@@ -24,4 +24,4 @@ def signal(sandbox: Sandbox) -> str:
     return "the signal arrived"
 
 
-PROBES = [Probe("signal after a colleague's update", signal, needs_colleague=True)]
+PROBES = [Probe("signal after a colleague's update", signal, needs_colleague=True, needs_neutron=False)]

@@ -16,7 +16,7 @@ from typing import Any, Callable
 
 from oslo_config import cfg
 
-from heat_fixes import Fix, Origin
+from heat_fixes import Effect, Fix, Origin
 from heat_fixes.fixes.engine.nested_waits import places, waiters
 from heat_fixes.heatlib import stock
 from heat_fixes.heatlib.classes import RequestContext, Resource, StackResource
@@ -90,6 +90,8 @@ def _stop_with_the_waiters(original: Callable[..., None], service: Any) -> None:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.REFRAINS,
+    engine_wide=True,
     origin=Origin("Workers that wait for nested stacks take all threads of an engine"),
     wrappers={
         "heat.engine.worker:WorkerService.check_resource": _remember_the_message,

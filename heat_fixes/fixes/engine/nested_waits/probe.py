@@ -11,4 +11,4 @@ def nest(sandbox: Sandbox) -> str:
     return "a group of nested stacks completed"
 
 
-PROBES = [Probe("create nested stacks", nest, only_checks_answers=True)]
+PROBES = [Probe("create nested stacks", nest, only_checks_answers=True, needs_neutron=False)]

@@ -15,7 +15,7 @@ import threading
 import time
 from typing import Any, Callable, NamedTuple
 
-from heat_fixes import Fix, FixLog, Origin
+from heat_fixes import Effect, Fix, FixLog, Origin
 from heat_fixes.heatlib import database, pacing
 from heat_fixes.heatlib.classes import StackResource
 
@@ -67,6 +67,7 @@ def _has_finished(wait: Wait) -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.REFRAINS,
     origin=Origin("Heat sleeps although nothing is running"),
     wrappers={
         pacing.START: pacing.wrapper(LOG, limit=lambda: 1),
@@ -76,8 +77,7 @@ FIX = Fix(
     needed=pacing.heat_sleeps_after_each_leaf,
     convergence_only=True,
     runs_before=["nested_waits", "network_order", "same_stack_names"],
-    changes=[
-        "A resource that depends on no other starts as soon as the one before it has finished, and not a second later."
-        " A template that relies on those seconds needs `depends_on`.",
+    risks=[
+        "Resources may start less than a second apart. If their order matters, add `depends_on`.",
     ],
 )

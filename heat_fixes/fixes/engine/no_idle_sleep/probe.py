@@ -10,4 +10,4 @@ def create_values(sandbox: Sandbox) -> str:
     return "each value was created"
 
 
-PROBES = [Probe("create values that wait for nothing", create_values, only_checks_answers=True)]
+PROBES = [Probe("create values that wait for nothing", create_values, only_checks_answers=True, needs_neutron=False)]

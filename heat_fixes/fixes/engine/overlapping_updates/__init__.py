@@ -17,7 +17,7 @@ from unittest import mock
 from heat.common import exception
 from heat.engine import check_resource, stack as stacks, sync_point
 
-from heat_fixes import Fix, FixLog, Origin
+from heat_fixes import Effect, Fix, FixLog, Origin
 from heat_fixes.fixes.engine.overlapping_updates import claims
 from heat_fixes.heatlib import database
 from heat_fixes.heatlib.classes import RequestContext, Resource, Row, Stack, Task, Template
@@ -177,6 +177,7 @@ def _starts_a_node_twice() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.REFRAINS,
     origin=Origin("A traversal that overtakes another checks a resource twice"),
     wrappers={
         "heat.engine.stack:Stack.converge_stack": note_an_overlap,

@@ -50,4 +50,4 @@ def replace_once(sandbox: Sandbox) -> str:
     return "an update that overtook another replaced a resource once"
 
 
-PROBES = [Probe("overtake an update", replace_once, is_a_race=True)]
+PROBES = [Probe("overtake an update", replace_once, is_a_race=True, needs_neutron=False)]

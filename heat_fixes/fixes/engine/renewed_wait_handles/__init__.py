@@ -8,7 +8,7 @@ Cause: the type's `update`, which only asks for a replacement, does not take wha
 import functools
 from typing import Any
 
-from heat_fixes import Fix, Origin, stand_ins
+from heat_fixes import Effect, Fix, Origin, stand_ins
 from heat_fixes.heatlib.classes import Resource, UpdateReplace
 
 TYPE = "OS::Heat::UpdateWaitConditionHandle"
@@ -32,6 +32,7 @@ def _refuses_the_arguments() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.ACCEPTS,
     origin=Origin("story 2011068", "399352dfd", first_release="21.0.1"),
     mixins={TYPE: TakesAnyUpdate},
     needed=_refuses_the_arguments,

@@ -11,4 +11,4 @@ def update(sandbox: Sandbox) -> str:
     return "the update made a new handle"
 
 
-PROBES = [Probe("update a wait handle", update)]
+PROBES = [Probe("update a wait handle", update, needs_neutron=False)]

@@ -20,7 +20,7 @@ from heat.engine import api
 from heat.engine.update import StackUpdate
 from heat.rpc import api as rpc_api
 
-from heat_fixes import Fix, FixLog, Origin, runs
+from heat_fixes import Effect, Fix, FixLog, Origin, runs
 from heat_fixes.fixes.engine.true_dry_run import read_only
 from heat_fixes.fixes.engine.true_dry_run.forecast import ACTIONS, DryRun, Forecast, SureRefusal
 from heat_fixes.heatlib.classes import RequestContext, Stack
@@ -127,6 +127,7 @@ def _remember_lookups(context: RequestContext) -> None:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.REFRAINS,
     origin=Origin("A dry run lists false replacements, or crashes"),
     wrappers={
         "heat.engine.service:EngineService.preview_update_stack": preview_update_stack,
@@ -142,6 +143,7 @@ FIX = Fix(
         "heat.rpc.api:PARAM_SHOW_NESTED",
     ],
     changes=[
-        "A dry run lists other resources than it did. It takes longer if a resource reads a large group's attributes.",
+        "A dry run lists the resources that the real update would change. It takes longer if a resource reads a large"
+        " group's attributes.",
     ],
 )

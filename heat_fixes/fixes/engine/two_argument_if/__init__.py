@@ -11,7 +11,7 @@ from typing import Any, Callable
 
 from oslo_config import cfg
 
-from heat_fixes import Fix, Origin, stand_ins
+from heat_fixes import Effect, Fix, Origin, stand_ins
 from heat_fixes.fixes.engine.two_argument_if import scan
 
 
@@ -49,6 +49,8 @@ def _cannot_copy_or_store() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.ACCEPTS,
+    engine_wide=True,
     origin=Origin("story 2011108", "f7eddbef8", first_release="23.0.0"),
     wrappers={
         "heat.engine.function:Macro.__reduce__": _reduce,

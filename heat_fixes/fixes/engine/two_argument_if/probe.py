@@ -11,4 +11,4 @@ def omit(sandbox: Sandbox) -> str:
     return "the item was left out"
 
 
-PROBES = [Probe("a false if with two arguments", omit)]
+PROBES = [Probe("a false if with two arguments", omit, needs_neutron=False)]

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from typing import Callable
 
-from heat_fixes import Fix, FixLog, Origin
+from heat_fixes import Effect, Fix, FixLog, Origin
 from heat_fixes.heatlib.classes import StackResource, StackRow, Task
 
 LOG = FixLog("whole_abandon")
@@ -33,6 +33,7 @@ def forget_the_nested_stacks(original: Callable[[StackResource], Task], resource
 
 FIX = Fix(
     __doc__,
+    effect=Effect.REFRAINS,
     origin=Origin("An abandoned stack leaves its nested stacks behind"),
     wrappers={"heat.engine.resources.stack_resource:StackResource.delete": forget_the_nested_stacks},
     requires=["heat.engine.resource:Resource.abandon_in_progress", "heat.objects.stack:Stack.get_all_by_root_owner_id"],

@@ -21,4 +21,4 @@ def abandon(sandbox: Sandbox) -> str:
     return "the group's nested stack went too"
 
 
-PROBES = [Probe("abandon a group", abandon)]
+PROBES = [Probe("abandon a group", abandon, needs_neutron=False)]

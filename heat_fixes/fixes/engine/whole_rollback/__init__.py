@@ -6,7 +6,7 @@ Causes: in a rollback, a new resource starts as ROLLBACK_COMPLETE, and the conve
 INIT. One whose deletion has failed is set to DELETE_COMPLETE when it is wanted again, and is then forgotten.
 
 What a new resource would not bring back is left out, as on stock Heat, and the rollback says so.
-What the rollback itself replaces is one of the `leftovers`.
+A resource that Heat replaces and then overlooks is one of the `leftovers`.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from typing import Any, Callable
 
 from heat.common import exception
 
-from heat_fixes import Fix, FixLog, Origin, passive, runs, stand_ins
+from heat_fixes import Effect, Fix, FixLog, Origin, passive, runs, stand_ins
 from heat_fixes.fixes.engine.whole_rollback import leftovers, losses
 from heat_fixes.heatlib import database, upkeep
 from heat_fixes.heatlib.classes import Resource, Stack, UpdateReplace
@@ -91,6 +91,7 @@ def _starts_as_rolled_back() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.WRITES,
     origin=Origin("A rollback completes without a resource that the update has dropped"),
     wrappers={
         **upkeep.WRAPPERS,
@@ -102,8 +103,10 @@ FIX = Fix(
     },
     needed=_starts_as_rolled_back,
     convergence_only=True,
+    risks=[
+        "A rollback deletes what it has replaced at once, and not at the next update.",
+    ],
     changes=[
         "A rollback creates again what the failed update had deleted, and names what it cannot bring back.",
-        "A rollback deletes a resource that it has replaced, which stock Heat leaves to the next update.",
     ],
 )

@@ -34,4 +34,4 @@ def roll_back(sandbox: Sandbox) -> str:
     return "the rollback created the resource again"
 
 
-PROBES = [Probe("roll back a deletion", roll_back)]
+PROBES = [Probe("roll back a deletion", roll_back, needs_neutron=False)]

@@ -15,7 +15,7 @@ from typing import Any, Callable, Iterable, Mapping
 from heat.common import exception, grouputils
 from oslo_serialization import jsonutils
 
-from heat_fixes import Fix, FixLog, Origin, runs, stand_ins
+from heat_fixes import Effect, Fix, FixLog, Origin, runs, stand_ins
 from heat_fixes.fixes.groups.exact_groups import removals
 from heat_fixes.heatlib import groups, journal, stock, upkeep
 from heat_fixes.heatlib.classes import Properties, Resource, ResourceDefinition
@@ -111,6 +111,7 @@ def _shows_no_members() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.WRITES,
     origin=Origin("A group forgets a member that was removed by its ID, and takes 0 for unset"),
     mixins={
         "OS::Heat::ResourceGroup": RemembersRemovals,
@@ -128,8 +129,10 @@ FIX = Fix(
     ],
     needed=_shows_no_members,
     runs_before=["true_dry_run"],
-    changes=[
+    risks=[
         "A scaling group loses all of its members when its desired capacity changes to 0.",
-        "A member that was removed by its ID is not made again while that ID is in `removal_policies`.",
+    ],
+    changes=[
+        "A group's member that you removed by its ID is not made again while that ID is in `removal_policies`.",
     ],
 )

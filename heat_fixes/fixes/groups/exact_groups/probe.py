@@ -18,4 +18,4 @@ def remove_by_id(sandbox: Sandbox) -> str:
     return "an unchanged update left the members alone"
 
 
-PROBES = [Probe("update after a removal by ID", remove_by_id)]
+PROBES = [Probe("update after a removal by ID", remove_by_id, needs_neutron=False)]

@@ -15,7 +15,7 @@ from typing import Callable, Mapping
 import sqlalchemy
 from oslo_config import cfg
 
-from heat_fixes import Fix, FixLog, Origin
+from heat_fixes import Effect, Fix, FixLog, Origin
 from heat_fixes.fixes.groups.fast_resize import members, reasons
 from heat_fixes.heatlib import compat, database, groups, upkeep
 from heat_fixes.heatlib.classes import Dependencies, ResourceRow, Stack, Template
@@ -97,6 +97,7 @@ def _move_to_the_new_template(stack: Stack, row_ids: list[int]) -> set[str]:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.REFRAINS,
     origin=Origin("Resizing a group updates each member that stays, a second apart"),
     wrappers={**upkeep.WRAPPERS, "heat.engine.stack:Stack._compute_convg_dependencies": leave_out_idle_members},
     requires=["heat.engine.stack:Stack.prev_raw_template_id"],

@@ -16,4 +16,4 @@ def grow(sandbox: Sandbox) -> str:
     return "the old members were left alone"
 
 
-PROBES = [Probe("grow a group of nested stacks", grow)]
+PROBES = [Probe("grow a group of nested stacks", grow, needs_neutron=False)]

@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from typing import Any, Iterator, Mapping
 
-from heat_fixes import Fix, FixLog, Origin, runs, stand_ins
+from heat_fixes import Effect, Fix, FixLog, Origin, runs, stand_ins
 from heat_fixes.heatlib import groups
 from heat_fixes.heatlib.classes import Environment, Resource, StackRow, Template
 
@@ -70,7 +70,7 @@ def _relabelled(group: Resource, nested: Template) -> Template:
             LOG.declined(group, f"its members' data would be parsed differently under {version}")
         return nested
     if runs.is_real(group.stack) and _present_label(group) != version:
-        LOG.changed(group, f"has its nested stack labelled {version}")
+        LOG.noted(group, f"has its nested stack labelled {version}")
     return Template({**nested.t, key: version}, files=nested.files, env=nested.env)
 
 
@@ -87,6 +87,7 @@ def _label_ignores_the_parent() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.REFRAINS,
     origin=Origin("A group's nested stack is always labelled 2015-04-30"),
     mixins=dict.fromkeys([*groups.GENERATORS, *groups.DEPLOYMENT_GROUPS], CarriesVersion),
     requires=["heat.engine.hot.template:HOTemplate20150430.functions"],

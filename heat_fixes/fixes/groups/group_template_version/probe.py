@@ -19,4 +19,4 @@ def label(sandbox: Sandbox) -> str:
     return f"the nested stack is labelled {VERSION}, like its parent"
 
 
-PROBES = [Probe("version of a group's stack", label)]
+PROBES = [Probe("version of a group's stack", label, needs_neutron=False)]

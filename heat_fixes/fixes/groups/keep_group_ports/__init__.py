@@ -17,7 +17,7 @@ from __future__ import annotations
 import copy
 from typing import Any, Mapping, Sequence
 
-from heat_fixes import Fix, FixLog, Origin, passive, runs, stand_ins
+from heat_fixes import Effect, Fix, FixLog, Origin, passive, runs, stand_ins
 from heat_fixes.fixes.groups.keep_group_ports import (
     decision,
     facts,
@@ -126,6 +126,7 @@ def _policy_always_replaces() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.WRITES,
     origin=Origin("Growing a group replaces its members' REPLACE_ALWAYS ports"),
     mixins={
         "OS::Neutron::Port": KeptInGroups,
@@ -143,10 +144,11 @@ FIX = Fix(
     # They see a port only once it is kept.
     runs_before=["own_associations", "pass_on_addresses", "ports_after_server", "same_stack_names", "true_addresses"],
     changes=[
-        "An unchanged `REPLACE_ALWAYS` port under a group is kept, and so is a member that only its replacement"
-        " marked as failed.",
-        "A server in `ERROR` on such a port is replaced only after `stack check` or `resource mark unhealthy`, as"
-        " on any other port.",
-        "Such a port keeps its age, by which a scaling group chooses the members to drop.",
+        "An update of a group keeps each `REPLACE_ALWAYS` port that is unchanged and healthy. It also keeps a member"
+        " that had failed only because Heat tried to replace such a port.",
+        "A server in `ERROR` whose `REPLACE_ALWAYS` port is under a group is replaced only after `stack check` or"
+        " `resource mark unhealthy`, like any other server.",
+        "A `REPLACE_ALWAYS` port that is itself a member of a scaling group keeps its age, by which the group chooses"
+        " the members to drop.",
     ],
 )

@@ -6,11 +6,13 @@ from __future__ import annotations
 import collections
 from typing import Iterator
 
+import sqlalchemy
 from oslo_serialization import jsonutils
 
 from heat_fixes import Case, Findings, Repair
 from heat_fixes.fixes.groups.keep_group_ports.fixed_ips import SAVED_ADDRESSES
-from heat_fixes.heatlib import groups
+from heat_fixes.heatlib import database, events, groups, upkeep
+from heat_fixes.heatlib.database import EVENT
 from heat_fixes.heatlib.stored_stacks import StoredResource, StoredStack
 
 UPDATE = "the stack's owner run `openstack stack update --existing STACK`."
@@ -52,12 +54,27 @@ def _find(stack: StoredStack) -> Iterator[tuple[str, str] | tuple[str, str, Repa
     if by_name and any(groups.is_group(owner.template, name) for owner, name in stack.owners()):
         for name, ports in by_name.items():
             stripped = [port for port in ports if SAVED_ADDRESSES.key in port.data and port.row.replaced_by]
-            if stripped and stack.row.status == "FAILED":
+            failed = [port for port in ports if _has_failed_its_update(port)]
+            if stripped and stack.row.status != "IN_PROGRESS" and not _has_completed_an_update(stack):
                 yield name, "stripped", _repair(stripped[0])
-            elif any((port.row.action, port.row.status) == ("UPDATE", "FAILED") for port in ports):
-                yield name, "failed"
+            elif failed:
+                yield name, "failed", Repair(failed[0].row.physical_id)
             else:
                 yield name, "exposed"
+
+
+def _has_completed_an_update(stack: StoredStack) -> bool:
+    return stack.row.action in upkeep.FOLLOW_THE_TEMPLATE and stack.row.status == "COMPLETE"
+
+
+def _has_failed_its_update(port: StoredResource) -> bool:
+    """A check or a suspension overwrites the port's state and repairs nothing, so then only its events tell."""
+    if port.row.action in upkeep.FOLLOW_THE_TEMPLATE:
+        return (port.row.action, port.row.status) == ("UPDATE", "FAILED")
+    query = sqlalchemy.select(EVENT.c.resource_action, EVENT.c.resource_status)
+    query = query.where(EVENT.c.stack_id == port.row.stack_id, EVENT.c.resource_name == port.row.name)
+    query = query.where(EVENT.c.resource_action.in_([*upkeep.FOLLOW_THE_TEMPLATE, events.ACTION]))
+    return [tuple(row) for row in database.fetch(query.order_by(EVENT.c.id.desc()).limit(1))] == [("UPDATE", "FAILED")]
 
 
 def _repair(port: StoredResource) -> Repair:

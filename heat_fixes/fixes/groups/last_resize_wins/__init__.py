@@ -17,7 +17,7 @@ import sqlalchemy
 from heat.common import exception
 from heat.engine import worker
 
-from heat_fixes import Fix, FixLog, Origin, passive, stand_ins
+from heat_fixes import Effect, Fix, FixLog, Origin, passive, stand_ins
 from heat_fixes.heatlib import database
 from heat_fixes.heatlib.classes import Stack, StackResource, StackRow, UpdateReplace
 from heat_fixes.heatlib.database import RESOURCE
@@ -111,6 +111,7 @@ def _cancels_whatever_runs() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.REFRAINS,
     origin=Origin("A late cancellation of a nested stack hits the newest update"),
     wrappers={
         "heat.engine.resources.stack_resource:StackResource.handle_preempt": cancel_only_older_work,

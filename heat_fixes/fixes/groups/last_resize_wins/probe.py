@@ -31,4 +31,4 @@ def bursts(sandbox: Sandbox) -> str:
     return "the last resize of each of 4 bursts completed"
 
 
-PROBES = [Probe("bursts of resizes", bursts, is_a_race=True)]
+PROBES = [Probe("bursts of resizes", bursts, is_a_race=True, needs_neutron=False)]

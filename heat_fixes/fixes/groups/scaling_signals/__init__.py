@@ -13,7 +13,7 @@ from typing import Any
 
 from heat.engine import resource as resources
 
-from heat_fixes import Fix, FixLog, Origin, stand_ins
+from heat_fixes import Effect, Fix, FixLog, Origin, stand_ins
 from heat_fixes.heatlib import database, rows
 from heat_fixes.heatlib.classes import Resource
 
@@ -70,6 +70,7 @@ def _writes_without_looking() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.REFRAINS,
     origin=Origin("Simultaneous signals pass a cooldown, and a parent's outputs miss a scaling"),
     mixins=dict.fromkeys(["OS::Heat::AutoScalingGroup", "AWS::AutoScaling::AutoScalingGroup"], ScalesOnce),
     requires=["heat.engine.resource:NoActionRequired", "heat.engine.resource:Resource.clear_stored_attributes"],

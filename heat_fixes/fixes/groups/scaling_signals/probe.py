@@ -23,4 +23,4 @@ def scale_below(sandbox: Sandbox) -> str:
     return "the parent's output has the new size"
 
 
-PROBES = [Probe("scale a nested group", scale_below)]
+PROBES = [Probe("scale a nested group", scale_below, needs_neutron=False)]

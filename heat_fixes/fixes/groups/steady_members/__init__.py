@@ -14,7 +14,7 @@ from typing import Any, Callable, Iterable, Tuple
 from heat.common import grouputils
 from heat.scaling import template as scaling_template
 
-from heat_fixes import Fix, FixLog, Origin
+from heat_fixes import Effect, Fix, FixLog, Origin
 from heat_fixes.fixes.groups.steady_members import batches
 from heat_fixes.heatlib import database, groups, journal, upkeep
 from heat_fixes.heatlib.classes import Resource, ResourceDefinition, Template
@@ -122,6 +122,7 @@ def _drops_the_oldest() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.WRITES,
     origin=Origin("A rolling update or a rollback drops the wrong member, or miscounts its batches"),
     mixins={
         "OS::Heat::InstanceGroup": CountsItsBatches,

@@ -25,4 +25,4 @@ def grow_and_go_back(sandbox: Sandbox) -> str:
     return "going back deleted the new member"
 
 
-PROBES = [Probe("go back from growing a scaling group", grow_and_go_back)]
+PROBES = [Probe("go back from growing a scaling group", grow_and_go_back, needs_neutron=False)]

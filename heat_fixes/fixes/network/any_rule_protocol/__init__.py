@@ -12,7 +12,7 @@ from typing import Any
 from heat.engine import constraints
 from neutron_lib import constants
 
-from heat_fixes import Fix, Origin
+from heat_fixes import Effect, Fix, Origin
 from heat_fixes.fixes.network.any_rule_protocol import scan
 from heat_fixes.heatlib import schemas, stock
 from heat_fixes.heatlib.classes import Schema
@@ -44,6 +44,7 @@ def _refuses_upper_case() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.ACCEPTS,
     origin=Origin("16df5915f refuses protocols that Neutron takes"),
     schemas={"OS::Neutron::SecurityGroup": {PATH: _as_neutron}},
     requires=["heat.engine.constraints:AllowedValues._is_valid"],

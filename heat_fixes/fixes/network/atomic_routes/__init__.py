@@ -16,7 +16,7 @@ from typing import Any, Iterator, Mapping, Sequence
 from heat.common import exception
 from neutronclient.common import exceptions as neutron_errors
 
-from heat_fixes import Fix, FixLog, Origin, stand_ins
+from heat_fixes import Effect, Fix, FixLog, Origin, stand_ins
 from heat_fixes.heatlib import database, failures, gate, journal, removal, retry, rows, upkeep, verdicts
 from heat_fixes.heatlib.classes import Resource, ResourceDefinition, Row
 
@@ -190,6 +190,7 @@ def _rewrites_the_list() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.WRITES,
     origin=Origin("Concurrent ExtraRoutes overwrite each other"),
     mixins={"OS::Neutron::ExtraRoute": ChangesOneRoute, "OS::Neutron::ExtraRouteSet": RepairsItsRoutes},
     wrappers=upkeep.WRAPPERS,

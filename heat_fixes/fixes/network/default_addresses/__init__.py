@@ -10,7 +10,7 @@ from __future__ import annotations
 import itertools
 from typing import Any, Mapping
 
-from heat_fixes import Fix, FixLog, Origin, stand_ins
+from heat_fixes import Effect, Fix, FixLog, Origin, stand_ins
 from heat_fixes.heatlib import failures, gate, retry, verdicts
 from heat_fixes.heatlib.classes import Resource, ResourceDefinition
 from heat_fixes.heatlib.ports import lookups, port_addresses
@@ -58,10 +58,13 @@ def _sends_nothing() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.WRITES,
     origin=Origin("A port stays without an address when no_fixed_ips becomes false"),
     mixins={"OS::Neutron::Port": GetsAddresses},
     requires=retry.neutron_methods("list_subnets"),
     needed=_sends_nothing,
     runs_before=["delete_attached_ports", "keep_group_ports", "pass_on_addresses"],
-    changes=["A port gets an address when an update sets its `no_fixed_ips` to false, or drops that property."],
+    risks=[
+        "A port gets an address when an update turns off or drops its `no_fixed_ips`.",
+    ],
 )

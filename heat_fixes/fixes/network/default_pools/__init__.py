@@ -11,7 +11,7 @@ from typing import Any
 
 import netaddr
 
-from heat_fixes import Fix, FixLog, Origin, stand_ins
+from heat_fixes import Effect, Fix, FixLog, Origin, stand_ins
 from heat_fixes.heatlib import retry
 from heat_fixes.heatlib.classes import Resource, ResourceDefinition
 
@@ -52,12 +52,13 @@ def _sends_no_pool() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.WRITES,
     origin=Origin("Dropping allocation_pools leaves a subnet with no pool"),
     mixins={"OS::Neutron::Subnet": ReturnsToDefaultPool},
     requires=[*retry.neutron_methods("show_subnet")],
     needed=_sends_no_pool,
     default=False,  # a test of heat-tempest-plugin expects no pool
-    changes=[
-        "A subnet whose `allocation_pools` are dropped gets the default pool, and not none.",
+    risks=[
+        "A subnet gets the default pool when its template drops `allocation_pools`.",
     ],
 )

@@ -10,7 +10,7 @@ from typing import Any, Callable, Mapping
 
 from neutronclient.common import exceptions as neutron_errors
 
-from heat_fixes import DataKey, Fix, FixLog, Origin
+from heat_fixes import DataKey, Effect, Fix, FixLog, Origin
 from heat_fixes.heatlib import database, failures, gate, journal, removal, rows, upkeep, verdicts
 from heat_fixes.heatlib.classes import Resource, ResourceDefinition, Row
 from heat_fixes.heatlib.ports import attachments, lookups, ownership, port_addresses
@@ -107,6 +107,7 @@ def _stands_for_a_network(owner: Resource, server: Row, port: Mapping[str, Any])
 # There is no `needed`: it acts only if Neutron refuses.
 FIX = Fix(
     __doc__,
+    effect=Effect.WRITES,
     origin=Origin("Neutron 29 lets no member delete an attached port"),
     mixins={
         "OS::Neutron::Port": DetachesItself,

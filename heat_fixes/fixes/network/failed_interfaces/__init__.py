@@ -12,7 +12,7 @@ from __future__ import annotations
 import contextlib
 from typing import Any, Iterator, Mapping
 
-from heat_fixes import Fix, FixLog, Origin, cloud_errors, stand_ins
+from heat_fixes import Effect, Fix, FixLog, Origin, cloud_errors, stand_ins
 from heat_fixes.heatlib import failures, journal, retry, upkeep
 from heat_fixes.heatlib.classes import Resource, ResourceDefinition
 from heat_fixes.heatlib.ports import lookups, saved_ports
@@ -104,6 +104,7 @@ def _crashes_after_a_failure() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.WRITES,
     origin=Origin("A failed Neutron resource that has no entity crashes each update"),
     mixins={
         "OS::Neutron::FloatingIPPortForward": PortForward,

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Any
 from unittest import mock
 
-from heat_fixes import Fix, FixLog, Origin, stand_ins
+from heat_fixes import Effect, Fix, FixLog, Origin, stand_ins
 from heat_fixes.heatlib import retry
 from heat_fixes.heatlib.classes import Resource
 
@@ -44,6 +44,7 @@ def _sends_only_its_own() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.REFRAINS,
     origin=Origin("story 2011481", "099b6dea6", first_release="24.1.1"),
     mixins={"OS::Neutron::Port": MergesItsProfile},
     requires=[*retry.neutron_methods("show_port")],

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from heat_fixes import Fix, FixLog, Origin, passive, runs, stand_ins
+from heat_fixes import Effect, Fix, FixLog, Origin, passive, runs, stand_ins
 from heat_fixes.fixes.network.keep_port_attachment import scan
 from heat_fixes.heatlib import database, drift, failures
 from heat_fixes.heatlib.classes import Properties, Resource, ResourceDefinition, Server
@@ -107,6 +107,7 @@ def _novas_device_is_drift() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.REFRAINS,
     origin=Origin("--converge takes a port away from its server"),
     mixins={"OS::Neutron::Port": StaysAttached, "OS::Nova::Server": KeepsInterfaces},
     requires=["heat.engine.translation:Translation.resolved_translations"],
@@ -114,6 +115,6 @@ FIX = Fix(
     findings=scan.FINDINGS,
     runs_before=["retired_image", "same_stack_names"],
     changes=[
-        "`--converge` leaves a port on its server.",
+        "An update with `--converge` does not take a port away from its server.",
     ],
 )

@@ -14,7 +14,7 @@ from typing import Any, Callable, Mapping, Sequence
 
 from neutronclient.common import exceptions as neutron_errors
 
-from heat_fixes import Fix, FixLog, Origin, stand_ins
+from heat_fixes import Effect, Fix, FixLog, Origin, stand_ins
 from heat_fixes.fixes.network.keep_security_rules import claims, rules
 from heat_fixes.heatlib import failures, gate, journal, retry, upkeep, verdicts
 from heat_fixes.heatlib.classes import Resource, ResourceDefinition
@@ -138,6 +138,7 @@ def _deletes_rules_before_the_group() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.WRITES,
     origin=Origin("A security group deletes rules that it should keep"),
     mixins={
         "OS::Neutron::SecurityGroup": CreatesBeforeDeleting,
@@ -148,6 +149,6 @@ FIX = Fix(
     requires=retry.neutron_methods("show_security_group_rule"),
     needed=_deletes_rules_before_the_group,
     changes=[
-        "An update of a security group leaves the rules of other resources, and its default egress rules.",
+        "An update of a security group keeps its default egress rules, and the rules that other resources have added.",
     ],
 )

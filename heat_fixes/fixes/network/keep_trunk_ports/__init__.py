@@ -14,7 +14,7 @@ from typing import Any, Mapping
 from heat.common import exception
 from neutronclient.common import exceptions as neutron_errors
 
-from heat_fixes import Fix, FixLog, Origin, cloud_errors, stand_ins
+from heat_fixes import Effect, Fix, FixLog, Origin, cloud_errors, stand_ins
 from heat_fixes.fixes.network.keep_trunk_ports import subports
 from heat_fixes.heatlib import database, failures, journal, removal, retry, rows, upkeep, verdicts
 from heat_fixes.heatlib.classes import Properties, Resource, ResourceDefinition
@@ -128,6 +128,7 @@ def _never_reads_the_trunk() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.WRITES,
     origin=Origin("A trunk loses ports in a refused update, and keeps one that is being deleted"),
     mixins={TRUNK: ReadsItsSubports, "OS::Neutron::Port": KnowsItsTrunk},
     wrappers=upkeep.WRAPPERS,

@@ -8,7 +8,7 @@ but by asking Neutron about a network that does not exist yet.
 
 from __future__ import annotations
 
-from heat_fixes import Fix, FixLog, Origin, stand_ins
+from heat_fixes import Effect, Fix, FixLog, Origin, stand_ins
 from heat_fixes.heatlib import groups
 from heat_fixes.heatlib.classes import Dependencies, Resource, Stack
 from heat_fixes.heatlib.graph import ordering, prerequisites, traversal
@@ -51,6 +51,7 @@ def _something_races_with_its_subnet() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.REFRAINS,
     origin=Origin("Floating IPs and groups race with subnets and router interfaces"),
     mixins=dict.fromkeys([*prerequisites.FLOATING_TYPES, prerequisites.SERVER, *groups.GENERATORS], Waits),
     optional_types=references.OPTIONAL_TYPES,
@@ -62,7 +63,7 @@ FIX = Fix(
     # Its edges are added last, so they give way to those of names.
     runs_before=["same_stack_names"],
     changes=[
-        "Some resources wait for subnets, router interfaces and trunks that they do not refer to. So a port gets"
-        " an address in a subnet that it used to race with.",
+        "A port, a server or a floating IP waits for the subnets, router interfaces and trunks of its network. So a"
+        " port gets an address in each subnet that its template creates.",
     ],
 )

@@ -13,7 +13,7 @@ from typing import Any, Mapping
 
 from oslo_utils import netutils
 
-from heat_fixes import Fix, Origin, stand_ins
+from heat_fixes import Effect, Fix, Origin, stand_ins
 from heat_fixes.fixes.network.own_associations import releasing
 from heat_fixes.heatlib import failures, journal, stock, upkeep
 from heat_fixes.heatlib.classes import Resource, ResourceDefinition
@@ -131,6 +131,7 @@ def _clears_without_looking() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.WRITES,
     origin=Origin("An old association clears the floating IP that its successor has taken"),
     mixins={
         "OS::Neutron::FloatingIP": OwnPort,

@@ -16,7 +16,7 @@ from typing import Any, Callable, Iterator, Mapping
 from neutronclient.common import exceptions as neutron_errors
 from novaclient import exceptions as nova_errors
 
-from heat_fixes import Fix, FixLog, Origin, runs, stand_ins
+from heat_fixes import Effect, Fix, FixLog, Origin, runs, stand_ins
 from heat_fixes.fixes.network.pass_on_addresses import giving_back, lost_replies, pins, scan, transfers
 from heat_fixes.heatlib import database, failures, groups, journal, removal, rows, upkeep, verdicts
 from heat_fixes.heatlib.classes import RequestContext, Resource, ResourceDefinition, Server, Stack, Task
@@ -193,6 +193,7 @@ def _old_server_keeps_its_own_port() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.TAKES_OUT,
     origin=Origin("A replacement cannot get the addresses that its predecessor has"),
     mixins={
         "OS::Neutron::Port": RestoredPort,

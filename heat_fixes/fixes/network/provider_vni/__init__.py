@@ -9,8 +9,8 @@ from typing import Any
 
 from heat.common import exception
 
-from heat_fixes import Fix, Origin, stand_ins
-from heat_fixes.fixes.network.provider_vni import scan
+from heat_fixes import Effect, Fix, Origin, stand_ins
+from heat_fixes.fixes.network.provider_vni import scan, tunnels
 from heat_fixes.heatlib.classes import Resource
 
 TYPE = "OS::Neutron::ProviderNet"
@@ -24,7 +24,7 @@ class TakesAVni(Resource):
             return super().validate()
         except exception.StackValidationFailed:
             super(self.stock_class, self).validate()
-            if not scan.has_vni(self.properties):
+            if not tunnels.has_vni(self.properties):
                 raise
         return None
 
@@ -37,6 +37,7 @@ def _refuses_a_vni() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.ACCEPTS,
     origin=Origin("story 2011125", "d8c10fb72", first_release="23.0.0"),
     mixins={TYPE: TakesAVni},
     needed=_refuses_a_vni,

@@ -1,13 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
 """Find the provider networks that have a VNI."""
 
-from typing import Any
-
 from heat_fixes import Case
+from heat_fixes.fixes.network.provider_vni.tunnels import has_vni
 from heat_fixes.heatlib.stored_stacks import findings_where
-
-TUNNELS = ("geneve", "gre", "vxlan")
-
 
 WITH_VNI = Case(
     "differs",
@@ -15,10 +11,6 @@ WITH_VNI = Case(
     depends=True,
     before_removal="Upgrade Heat to 23 or later.",
 )
-
-
-def has_vni(properties: Any) -> bool:
-    return properties.get("network_type") in TUNNELS and bool(properties.get("segmentation_id"))
 
 
 FINDINGS = findings_where(WITH_VNI, lambda network: has_vni(network.properties), "OS::Neutron::ProviderNet")

@@ -13,7 +13,7 @@ Heat still stores the name, so neither installing nor removing the fix looks lik
 
 from typing import Any, Collection, Mapping
 
-from heat_fixes import Fix, FixLog, Origin, passive, runs, stand_ins
+from heat_fixes import Effect, Fix, FixLog, Origin, passive, runs, stand_ins
 from heat_fixes.fixes.network.same_stack_names import edges, own_names, properties_patch, scan
 from heat_fixes.heatlib.classes import Properties, Resource, ResourceDefinition
 from heat_fixes.heatlib.graph import traversal
@@ -107,6 +107,7 @@ def _name_adds_no_edge() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.ACCEPTS,
     origin=Origin("A floating IP cannot name a network of its own stack, and review 565639 was abandoned"),
     mixins={
         **dict.fromkeys(references.REFERENCES, KnowsOwnNames),
@@ -121,7 +122,7 @@ FIX = Fix(
     needed=_name_adds_no_edge,
     borrows={"network_order": "a stack that names its own resources waits for subnets and router interfaces"},
     findings=scan.FINDINGS,
-    changes=[
-        "A name means the resource of the same stack, if there is one, and no longer another in the project.",
+    risks=[
+        "A name in a template means that stack's own resource, even if the project has another.",
     ],
 )

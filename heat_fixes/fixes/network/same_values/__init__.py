@@ -14,7 +14,7 @@ from typing import Any, Callable, Mapping
 
 import netaddr
 
-from heat_fixes import Fix, FixLog, Origin, runs, stand_ins
+from heat_fixes import Effect, Fix, FixLog, Origin, runs, stand_ins
 from heat_fixes.heatlib import stock
 from heat_fixes.heatlib.classes import Properties, Resource, UpdateReplace
 from heat_fixes.heatlib.ports import lookups
@@ -72,6 +72,7 @@ def _compares_text() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.REFRAINS,
     origin=Origin("A resource is replaced for another spelling of the same value"),
     mixins=dict.fromkeys([*SPELT, *ZONES], ComparesByValue),
     needed=_compares_text,

@@ -9,7 +9,7 @@ A list or a map that the cloud does not fill in is still emptied, as on stock He
 
 from typing import Any, Callable
 
-from heat_fixes import Fix, FixLog, Origin, runs, stand_ins
+from heat_fixes import Effect, Fix, FixLog, Origin, runs, stand_ins
 from heat_fixes.heatlib import drift, stock
 from heat_fixes.heatlib.classes import Properties, Resource
 
@@ -39,10 +39,12 @@ def _unset_is_drift() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.REFRAINS,
     origin=Origin("--converge sends None for each property that the cloud has filled in"),
     wrappers={"heat.engine.resource:Resource._update_properties_with_live_state": compare_what_is_set},
     needed=_unset_is_drift,
     changes=[
-        "`--converge` leaves alone what the cloud has filled in for a property that is unset.",
+        "An update with `--converge` keeps the value that the cloud has chosen for a property which the template"
+        " leaves unset.",
     ],
 )

@@ -9,13 +9,14 @@ from __future__ import annotations
 
 from typing import Any, Mapping
 
-from heat_fixes import Fix, Origin, stand_ins
+from heat_fixes import Effect, Fix, Origin, stand_ins
 from heat_fixes.fixes.network.working_port_forwards import scan
-from heat_fixes.fixes.network.working_port_forwards.scan import TYPE
 from heat_fixes.heatlib import stock
 from heat_fixes.heatlib.classes import Properties, RequestContext, Resource
 
 NEUTRONS_NAMES = {"internal_port": "internal_port_id", "internal_port_number": "internal_port"}
+
+TYPE = "OS::Neutron::FloatingIPPortForward"
 
 
 class UsesNeutronsNames(Resource):
@@ -47,6 +48,7 @@ def _cannot_update() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.WRITES,
     origin=Origin("story 2011280", "91e1b948c", first_release="24.0.0"),
     mixins={TYPE: UsesNeutronsNames},
     # Heat's handle_update takes the wrong arguments, and its prepare_properties is static.

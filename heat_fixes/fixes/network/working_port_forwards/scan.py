@@ -4,7 +4,6 @@
 from heat_fixes import Case
 from heat_fixes.heatlib.stored_stacks import findings_where
 
-TYPE = "OS::Neutron::FloatingIPPortForward"
 FORWARD = Case(
     "differs",
     "Stock Heat cannot update a stack that has a port forward.",
@@ -13,4 +12,6 @@ FORWARD = Case(
 )
 
 
-FINDINGS = findings_where(FORWARD, lambda forward: "external_port" in forward.properties, TYPE)
+FINDINGS = findings_where(
+    FORWARD, lambda forward: "external_port" in forward.properties, "OS::Neutron::FloatingIPPortForward"
+)

@@ -14,7 +14,7 @@ from heat.engine.clients.os import nova
 from novaclient import api_versions
 from oslo_config import cfg
 
-from heat_fixes import Fix, Origin
+from heat_fixes import Effect, Fix, Origin
 from heat_fixes.heatlib.classes import Resource
 
 FROM_THE_FUTURE = "2.9999"
@@ -47,12 +47,13 @@ def _takes_any_version() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.REFRAINS,
     origin=Origin("story 2011685", "e6d1abe93", first_release="26.0.0"),
     mixins={"OS::Nova::Server": ShowsEveryField},
     wrappers={"heat.engine.clients.os.nova:NovaClientPlugin.get_max_microversion": _capped},
     requires=["heat.engine.clients.os.nova:NovaClientPlugin._create"],
     needed=_takes_any_version,
     changes=[
-        "Heat uses an older microversion to a Nova that is newer than its client.",
+        "If Nova is newer than Heat's client, Heat uses the newest microversion that its client knows.",
     ],
 )

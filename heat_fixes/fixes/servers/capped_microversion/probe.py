@@ -11,4 +11,4 @@ def create(sandbox: Sandbox) -> str:
     return "Nova took the flavor"
 
 
-PROBES = [Probe("flavor on a newer Nova", create, needs_admin=True)]
+PROBES = [Probe("flavor on a newer Nova", create, needs_admin=True, needs_neutron=False)]

@@ -12,7 +12,7 @@ from typing import Any
 
 from novaclient import api_versions
 
-from heat_fixes import Fix, FixLog, Origin, stand_ins
+from heat_fixes import Effect, Fix, FixLog, Origin, stand_ins
 from heat_fixes.heatlib import retry
 from heat_fixes.heatlib.classes import Resource
 
@@ -49,6 +49,7 @@ def _asks_for_nothing() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.ACCEPTS,
     origin=Origin("A server without networks fails from Nova's microversion 2.37"),
     mixins=dict.fromkeys(["OS::Nova::Server", "AWS::EC2::Instance"], AsksForTheDefault),
     requires=["novaclient.v2.client:Client.api_version", *retry.neutron_methods("list_networks")],

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from heat_fixes import Fix, Origin, stand_ins
+from heat_fixes import Effect, Fix, Origin, stand_ins
 from heat_fixes.heatlib.classes import Resource
 
 HEATS_OWN = "no_fixed_ips"
@@ -32,6 +32,7 @@ def _sends_heats_own() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.ACCEPTS,
     origin=Origin("story 2011249", "c5e0a4479", first_release="21.0.1"),
     mixins={"OS::Nova::Server": SendsNeutronsOnly},
     needed=_sends_heats_own,

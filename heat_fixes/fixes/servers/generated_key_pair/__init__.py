@@ -11,7 +11,7 @@ from __future__ import annotations
 import contextlib
 from typing import Any, Iterator
 
-from heat_fixes import Fix, FixLog, Origin
+from heat_fixes import Effect, Fix, FixLog, Origin
 from heat_fixes.fixes.servers.generated_key_pair import scan
 from heat_fixes.heatlib.classes import ClientPlugin, Resource
 
@@ -70,6 +70,7 @@ class Generated(Resource):
 # Whether it is needed depends on Nova, so that is asked for each key pair.
 FIX = Fix(
     __doc__,
+    effect=Effect.ACCEPTS,
     origin=Origin("A key pair without public_key is refused from Nova's microversion 2.92"),
     mixins={"OS::Nova::KeyPair": Generated},
     adds=["_older_if_keyless"],

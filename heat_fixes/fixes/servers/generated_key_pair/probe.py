@@ -11,4 +11,4 @@ def generate(sandbox: Sandbox) -> str:
     return "Nova generated the key pair"
 
 
-PROBES = [Probe("key pair without a public key", generate)]
+PROBES = [Probe("key pair without a public key", generate, needs_neutron=False)]

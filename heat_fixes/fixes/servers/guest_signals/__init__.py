@@ -9,7 +9,7 @@ condition reads the signals that the old one has failed on.
 
 from __future__ import annotations
 
-from heat_fixes import Fix, Origin, stand_ins
+from heat_fixes import Effect, Fix, Origin, stand_ins
 from heat_fixes.fixes.servers.guest_signals import callers, deployments, wait_conditions
 from heat_fixes.heatlib import upkeep
 
@@ -23,6 +23,7 @@ def _never_interrupts_a_deployment() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.ACCEPTS,
     origin=Origin("A guest's signal goes to the wrong resource, or is waited for in vain"),
     mixins=dict.fromkeys(deployments.TYPES, deployments.CanBeCancelled),
     wrappers={**upkeep.WRAPPERS, **callers.WRAPPERS, **deployments.WRAPPERS, **wait_conditions.WRAPPERS},

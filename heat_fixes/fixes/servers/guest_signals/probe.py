@@ -14,4 +14,4 @@ def try_again(sandbox: Sandbox) -> str:
     return "the wait condition took the second signal"
 
 
-PROBES = [Probe("try a failed wait condition again", try_again)]
+PROBES = [Probe("try a failed wait condition again", try_again, needs_neutron=False)]

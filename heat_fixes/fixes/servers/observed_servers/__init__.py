@@ -11,7 +11,7 @@ from __future__ import annotations
 from typing import Any
 from unittest import mock
 
-from heat_fixes import Fix, Origin, stand_ins
+from heat_fixes import Effect, Fix, Origin, stand_ins
 from heat_fixes.heatlib import drift, retry
 from heat_fixes.heatlib.classes import Properties, Resource
 
@@ -44,6 +44,7 @@ def _needs_an_image() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.WRITES,
     origin=Origin("A server without an image is not observed; up to Heat 19 none is, until c6094856a"),
     mixins={"OS::Nova::Server": IsObserved},
     requires=[
@@ -52,7 +53,7 @@ FIX = Fix(
     ],
     needed=_needs_an_image,
     needs=["keep_port_attachment"],  # once Heat observes a server, it misreads its addresses and detaches its ports
-    changes=[
-        "`--converge` repairs the drift of a server that boots from a volume, and on Heat 18 and 19 of any server.",
+    risks=[
+        "`--converge` undoes changes that were made by hand to servers that stock Heat overlooks.",
     ],
 )

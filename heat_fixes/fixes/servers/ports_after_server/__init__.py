@@ -16,7 +16,7 @@ from typing import Any
 
 from heat.common import exception
 
-from heat_fixes import Fix, FixLog, Origin, stand_ins
+from heat_fixes import Effect, Fix, FixLog, Origin, stand_ins
 from heat_fixes.fixes.servers.ports_after_server import comparison, pinned
 from heat_fixes.heatlib import database, failures, gate, journal, upkeep, verdicts
 from heat_fixes.heatlib.classes import ResourceDefinition
@@ -105,6 +105,7 @@ def _deletes_too_soon_or_never() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.WRITES,
     origin=Origin("A server's own ports are deleted while attached", "two changes, in part", first_release="27.0.0"),
     mixins={"OS::Nova::Server": DeletesPortsLast},
     wrappers=upkeep.WRAPPERS,

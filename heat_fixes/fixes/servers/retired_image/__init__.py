@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Sequence
 
 from heat.common import exception
 
-from heat_fixes import Fix, FixLog, Origin, cloud_errors, passive, runs
+from heat_fixes import Effect, Fix, FixLog, Origin, cloud_errors, passive, runs
 from heat_fixes.fixes.servers.retired_image import replacement
 from heat_fixes.heatlib import database, failures, retry
 from heat_fixes.heatlib.classes import Properties, Resource, ResourceDefinition, Row
@@ -146,6 +146,7 @@ def _is_found(properties: Properties, key: str) -> bool:
 # `needed` would take a database, so it acts only after a refusal.
 FIX = Fix(
     __doc__,
+    effect=Effect.ACCEPTS,
     origin=Origin("An update looks up the image of each server that stays"),
     mixins={"OS::Nova::Server": OutlivesItsImage, "OS::Cinder::Volume": OutlivesItsSource},
     requires=[

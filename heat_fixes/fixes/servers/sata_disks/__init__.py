@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from heat.engine import constraints
 
-from heat_fixes import Fix, Origin
+from heat_fixes import Effect, Fix, Origin
 from heat_fixes.fixes.servers.sata_disks import scan
 from heat_fixes.heatlib import schemas, stock
 from heat_fixes.heatlib.classes import Schema
@@ -35,6 +35,7 @@ def _refuses_sata() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.ACCEPTS,
     origin=Origin("story 2011600", "8319172da", first_release="24.1.1"),
     schemas={"OS::Nova::Server": {PATH: _with_sata}},
     needed=_refuses_sata,

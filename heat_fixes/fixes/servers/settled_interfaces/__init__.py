@@ -15,7 +15,7 @@ from unittest import mock
 import tenacity
 from heat.engine.clients.os import nova
 
-from heat_fixes import Fix, FixLog, Origin
+from heat_fixes import Effect, Fix, FixLog, Origin
 from heat_fixes.heatlib import retry
 from heat_fixes.heatlib.classes import ClientPlugin
 
@@ -62,6 +62,7 @@ def _ends_too_early() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.REFRAINS,
     origin=Origin("Attach and detach end too early", "a79fe0c0e and f721dffbe", first_release="27.0.0"),
     wrappers={
         PLUGIN + "check_interface_attach": _check_and_settle,

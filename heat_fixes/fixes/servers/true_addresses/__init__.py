@@ -14,7 +14,7 @@ from typing import Any, Sequence
 
 from heat.engine import attributes
 
-from heat_fixes import Fix, Origin, stand_ins
+from heat_fixes import Effect, Fix, Origin, stand_ins
 from heat_fixes.fixes.servers.true_addresses import scan
 from heat_fixes.fixes.servers.true_addresses.correction import KEEPS_VERSION, MARK, correct, key_of, with_versions
 from heat_fixes.heatlib import retry
@@ -73,6 +73,7 @@ def _lists_foreign_floating_ips() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.REFRAINS,
     origin=Origin("A server's addresses list other servers' floating IPs, with no port"),
     mixins={"OS::Nova::Server": KnowsItsAddresses},
     requires=[
@@ -84,6 +85,6 @@ FIX = Fix(
     needed=_lists_foreign_floating_ips,
     findings=scan.FINDINGS,
     changes=[
-        "A new server's `addresses` are only its own, each with its port.",
+        "The `addresses` attribute of a new server lists only that server's addresses, each with its port.",
     ],
 )

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Any, Mapping, Sequence
 
-from heat_fixes import Fix, Origin, stand_ins
+from heat_fixes import Effect, Fix, Origin, stand_ins
 from heat_fixes.heatlib.classes import Resource
 
 Entry = Mapping[str, Any]
@@ -44,6 +44,7 @@ def _cannot_match() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.ACCEPTS,
     origin=Origin("story 2011251", "9514149f6", first_release="27.0.0"),
     mixins={"OS::Nova::Server": MatchesExtras},
     needed=_cannot_match,

@@ -13,7 +13,7 @@ from unittest import mock
 
 from heat.engine.clients.os import nova
 
-from heat_fixes import Fix, FixLog, Origin
+from heat_fixes import Effect, Fix, FixLog, Origin
 from heat_fixes.fixes.servers.user_data_runs import scan
 
 LOG = FixLog("user_data_runs")
@@ -54,11 +54,12 @@ def _runner_cannot_start() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.WRITES,
     origin=Origin("Default-format user_data never runs", "19bcbc039, 60fb3cda6 and 29a594c85", first_release="23.0.0"),
     wrappers={"heat.engine.clients.os.nova:NovaClientPlugin.build_userdata": _build_userdata},
     needed=_runner_cannot_start,
     findings=scan.FINDINGS,
-    changes=[
-        "A new server runs its `user_data` in the default format, which stock Heat's runner may skip.",
+    risks=[
+        "A new server runs its `user_data` in the default format, which stock Heat may skip.",
     ],
 )

@@ -11,7 +11,7 @@ from typing import Any
 
 from heat.engine.clients import progress
 
-from heat_fixes import Fix, FixLog, Origin, stand_ins
+from heat_fixes import Effect, Fix, FixLog, Origin, stand_ins
 from heat_fixes.heatlib import volumes
 from heat_fixes.heatlib.classes import Resource
 
@@ -36,6 +36,7 @@ def _needs_the_volume() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.REFRAINS,
     origin=Origin("story 2011463", "1d71efa03", first_release="25.0.0"),
     mixins=dict.fromkeys(volumes.TYPES, SkipsTheBackupIfGone),
     requires=[

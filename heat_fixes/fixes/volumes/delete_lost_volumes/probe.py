@@ -24,4 +24,4 @@ def delete(sandbox: Sandbox) -> str:
     return "the resource was deleted without its volume"
 
 
-PROBES = [Probe("delete a volume that is gone", delete, needs_services=["block-storage"])]
+PROBES = [Probe("delete a volume that is gone", delete, needs_services=["block-storage"], needs_neutron=False)]

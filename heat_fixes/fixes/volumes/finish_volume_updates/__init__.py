@@ -17,7 +17,7 @@ from unittest import mock
 
 from heat.common import exception
 
-from heat_fixes import Fix, FixLog, Origin, stand_ins
+from heat_fixes import Effect, Fix, FixLog, Origin, stand_ins
 from heat_fixes.fixes.volumes.finish_volume_updates import steps
 from heat_fixes.heatlib import failures, journal, retry, rows, upkeep, volumes
 from heat_fixes.heatlib.classes import Properties, Resource, Task
@@ -138,14 +138,15 @@ def _stops_after_a_restore() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.WRITES,
     origin=Origin("A volume's update completes with half of its work undone"),
     mixins={"OS::Cinder::Volume": UpdatesStepByStep},
     wrappers=upkeep.WRAPPERS,
     requires=["heat.engine.clients.os.cinder:CinderClientPlugin.get_volume_type"],
     needed=_stops_after_a_restore,
     runs_before=["release_volumes"],
-    changes=[
-        "A volume's update fails if Cinder does not change its type.",
-        "A volume's `name`, `description` or `read_only` is reset when the template drops it.",
+    risks=[
+        "A volume's `name`, `description` or `read_only` is reset when its template drops it.",
+        "A volume's update fails if Cinder does not give the volume its new type.",
     ],
 )

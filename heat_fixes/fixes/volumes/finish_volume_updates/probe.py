@@ -12,4 +12,6 @@ def change_two_things(sandbox: Sandbox) -> str:
     return "both changes were made"
 
 
-PROBES = [Probe("grow a volume and protect it", change_two_things, needs_services=["block-storage"])]
+PROBES = [
+    Probe("grow a volume and protect it", change_two_things, needs_services=["block-storage"], needs_neutron=False)
+]

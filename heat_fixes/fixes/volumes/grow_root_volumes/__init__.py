@@ -13,7 +13,7 @@ from __future__ import annotations
 from typing import Any
 from unittest import mock
 
-from heat_fixes import Fix, FixLog, Origin, stand_ins
+from heat_fixes import Effect, Fix, FixLog, Origin, stand_ins
 from heat_fixes.heatlib import volumes
 from heat_fixes.heatlib.classes import Resource, ResourceDefinition
 from heat_fixes.heatlib.ports import lookups
@@ -82,6 +82,7 @@ def _detaches_to_extend() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.WRITES,
     origin=Origin("story 2011229", "e26f779d9", first_release="24.0.0"),
     mixins={"OS::Cinder::Volume": GrowsInUse},
     needed=_detaches_to_extend,

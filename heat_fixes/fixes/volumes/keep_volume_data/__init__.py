@@ -14,7 +14,7 @@ from typing import Any, Tuple
 
 from heat.common import exception
 
-from heat_fixes import Fix, FixLog, Origin, runs, stand_ins
+from heat_fixes import Effect, Fix, FixLog, Origin, runs, stand_ins
 from heat_fixes.fixes.volumes.keep_volume_data import termination
 from heat_fixes.heatlib import drift, failures, retry, upkeep, volumes
 from heat_fixes.heatlib.classes import Properties, Resource
@@ -121,6 +121,7 @@ def _skips_the_backup() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.WRITES,
     origin=Origin("A volume is replaced by accident, or deleted without its backup"),
     mixins={
         "OS::Cinder::Volume": ComparesValues,

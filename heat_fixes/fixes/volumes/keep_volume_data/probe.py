@@ -13,4 +13,4 @@ def add_the_zone(sandbox: Sandbox) -> str:
     return "the volume stayed"
 
 
-PROBES = [Probe("give a volume its own zone", add_the_zone, needs_services=["block-storage"])]
+PROBES = [Probe("give a volume its own zone", add_the_zone, needs_services=["block-storage"], needs_neutron=False)]

@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from heat_fixes import Fix, Origin, stand_ins
+from heat_fixes import Effect, Fix, Origin, stand_ins
 from heat_fixes.fixes.volumes.release_volumes import attachments, servers
 from heat_fixes.heatlib import failures, journal, rows, upkeep, volumes
 from heat_fixes.heatlib.classes import Resource, Task
@@ -104,6 +104,7 @@ def _replaces_a_failed_attachment() -> bool:
 
 FIX = Fix(
     __doc__,
+    effect=Effect.TAKES_OUT,
     origin=Origin("A volume cannot leave a server that is replaced, broken or deleted"),
     mixins={
         "OS::Nova::Server": TakesItsVolumes,
@@ -115,8 +116,7 @@ FIX = Fix(
     needed=_replaces_a_failed_attachment,
     # It refuses a replacement before they touch the server.
     runs_before=["pass_on_addresses", "retired_image"],
-    changes=[
-        "A volume attachment fails at once on a server that is locked, suspended or in `ERROR`, and does not wait"
-        " for that to change.",
+    risks=[
+        "A volume attachment fails at once if its server is locked, suspended or in `ERROR`.",
     ],
 )
