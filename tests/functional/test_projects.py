@@ -32,7 +32,7 @@ def test_another_project_still_has_the_bugs(limited):
 
 
 def test_no_fix_leaves_a_trace_in_another_projects_stack_and_scan_says_that_it_is_exposed(limited):
-    port = t.neutron("Port", network=t.ref("net"), depends_on="subnet", name=t.param("name"))
+    port = t.neutron("Port", "subnet", network=t.ref("net"), name=t.param("name"))
     kept = {"type": s.PORT, "properties": {"network": t.ref("net"), "replacement_policy": "REPLACE_ALWAYS"}}
     group = t.resource("OS::Heat::ResourceGroup", "subnet", resource_def=kept)
     template = t.hot(parameters={"name": "one"}, port=port, server=s.server(), group=group, **t.private_network())
