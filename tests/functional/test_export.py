@@ -14,7 +14,7 @@ pytestmark = [pytest.mark.convergence, pytest.mark.backport, pytest.mark.needs(*
 
 @pytest.mark.parametrize(
     "fixes",
-    [*([name] for name in FIRST_THREE), pytest.param(FIRST_THREE, marks=[pytest.mark.quick, pytest.mark.probe])],
+    [*([name] for name in FIRST_THREE), pytest.param(FIRST_THREE, marks=pytest.mark.probe)],
     ids=" ".join,
 )
 def test_the_probes_hold(own_heat, tmp_path, fixes):

@@ -75,9 +75,15 @@ def test_a_check_hides_no_damage(own_heat, networks, floating):
     if not floating:  # the new port fails after the old one has been stripped
         resources["port"]["properties"]["mac_address"] = "fa:16:3e:00:" + os.urandom(2).hex(":")
     stack = s.create_group(sandbox, 1, resources)
-    port_id = stack.ids()["group/0/port"]
+    ids = stack.ids()
+    port_id = ids["group/0/port"]
     s.fail_update(stack)
     s.check(stack)
+    # The check has deleted a template that the member needs, so Heat 27 can no longer delete this stack.
+    sandbox.stacks.remove(stack)
+    if floating:
+        sandbox.neutron("DELETE", "/floatingips/" + ids["group/0/floating_ip"])
+    sandbox.neutron("DELETE", f"/ports/{port_id}")
     result = commands.heat_fixes("scan", "--finding", "damaged", "--exit-code", "--config-file", heat.config)
     assert result.returncode == 1 and port_id in result.stdout and "Before removal" not in result.stdout
     assert "Before removal" in commands.heat_fixes("scan", "--removal", "--config-file", heat.config).stdout

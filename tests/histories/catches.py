@@ -43,7 +43,6 @@ SWITCHED_OFF = {
     "generated_key_pair": (56, 5),
     "guest_signals": (15, 5),
     "keep_group_ports": (15, 5),
-    "keep_port_attachment": (60, 2),
     "keep_security_rules": (43, 3),
     "keep_trunk_ports": (40, 2),
     "keep_volume_data": (44, 3),
@@ -57,6 +56,5 @@ SWITCHED_OFF = {
     "true_balancers": (47, 2),
     "true_dry_run": (40, 7),
     "unset_is_no_drift": (43, 5),
-    "whole_abandon": (0, 6),
     "whole_rollback": (33, 2),
 }
