@@ -12,12 +12,13 @@ from typing import NamedTuple
 import psutil
 
 from heat_fixes.patching import discovery
-from heat_fixes.probes import templates as t
+from heat_fixes.probes import sandbox as probe_sandbox, templates as t
 from tests.cloud.heat import running_heat
 from tests.cloud.processes import SITE
 
 # Heat 27 fails a stack at its thousandth event. A plugin of the embedded cloud lifts that limit, and does nothing else.
 STOCK = {"DEFAULT": {"plugin_dirs": SITE.with_name("plugins")}}
+probe_sandbox.POLL_SECONDS = 0.2  # the wait for the next look is part of each time
 
 
 class Cost(NamedTuple):
