@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Add one member to the group of the first report: each has a REPLACE_ALWAYS port, a floating IP and a server."""
+"""Add one member to the group of the first report: each has a REPLACE_ALWAYS port and a server.
+
+The members have no floating IPs, since with those stock Heat fails the update.
+"""
 
 import functools
 
@@ -13,7 +16,7 @@ STEP = 10  # on two cores, Nova cannot boot a hundred servers at once
 
 def run(cloud):
     with measure.heats(cloud, cluster.STOCK, with_package()) as (stock, package):
-        member = s.member(measure.networks(package))
+        member = s.member(measure.networks(package), floating=False)
         s.through(stock, s.create_group(package, 1, member)).start_update().settle()  # it loads its clients
         costs = {}
         for size in (10, 100):
