@@ -39,8 +39,9 @@ def test_it_appends_to_plugin_dirs_once(site, line, kept):
 
 def test_only_may_leave_a_security_fix_off(site):
     site.configure(enabled=False)
-    result = run_phases(site.config, *BEFORE_THE_ENGINE, PYTHONPATH=site.path, HEAT_FIXES_ONLY="shout")
-    assert result.returncode == 0 and "security bug" in " ".join(result.stdout.replace("|", "").split())
+    result = run_phases(site.config, *BEFORE_THE_ENGINE, "stack extra", PYTHONPATH=site.path, HEAT_FIXES_ONLY="shout")
+    assert "would not load" not in result.stderr and "the running heat-engine" in result.stderr  # the check after it
+    assert "security bug" in " ".join(result.stdout.replace("|", "").split())
     assert "only = shout" in site.config.read_text()
 
 

@@ -16,6 +16,11 @@ AS_ON_STOCK_HEAT = {
     for fault in ("lost", "killed")
     for way in WAYS
 }
+# Heat reads a server before it detaches a port. It takes a 503 there for no server, detaches nothing, and waits in vain.
+BEFORE_A_DETACH = Point("nova GET /v2.1/servers/ID", 2)
+AS_ON_STOCK_HEAT["replaced_server", "503", BEFORE_A_DETACH, "back"] = "InterfaceDetachFailed"
+# Stock Heat fails this update before it gets to that read.
+BEYOND_STOCK_HEAT = ("changed_entry", "503", BEFORE_A_DETACH, "again")
 WITHOUT_WRITES = ["renamed_association"]
 IN_CI = [("rule", "lost"), ("renamed_port", "503"), ("route", "outage")]
 
@@ -49,7 +54,7 @@ def test_each_point(pair, name, fault):
         plays = [(point, fault, way) for point in points if not point.is_a_read for way in WAYS]
     hits = []
     for point, kind, way in plays:
-        if (name, kind, point, way) not in AS_ON_STOCK_HEAT:
+        if (name, kind, point, way) not in [*AS_ON_STOCK_HEAT, BEYOND_STOCK_HEAT]:
             has_hit, problems = sweep.play(point, kind, way)
             assert problems == [], (point, way)
             hits.append(has_hit)
@@ -71,3 +76,13 @@ def test_a_point_that_stock_heat_fails_too(pair, name, fault, point, way, kind):
     assert has_hit and all(kind in each for each in problems)
     if problems:
         raise FailsAsOnStockHeat(kind)
+
+
+@pytest.mark.xfail(strict=True, raises=FailsAsOnStockHeat)
+@pytest.mark.needs(*UPDATES[BEYOND_STOCK_HEAT[0]].fixes)
+def test_a_503_before_the_detach_of_a_changed_entry(pair):
+    name, fault, point, way = BEYOND_STOCK_HEAT
+    has_hit, problems = Sweep(pair.package(), UPDATES[name]).play(point, fault, way)
+    assert has_hit and all("RetryError" in each for each in problems)
+    if problems:
+        raise FailsAsOnStockHeat("RetryError")
