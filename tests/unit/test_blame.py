@@ -35,7 +35,7 @@ def refusal(status, error_type=None, message="no"):
     ],
 )
 def test_each_kind_of_failure(failure, result):
-    outcome = runner.run_one("fix", Probe("probe", mock.Mock(side_effect=failure)), Sandbox(None))
+    outcome = runner.run_one("fix", Probe("probe", mock.Mock(side_effect=failure), needs_neutron=False), Sandbox(None))
     assert outcome.result == result and str(failure) in outcome.detail
 
 
@@ -44,5 +44,7 @@ def test_each_kind_of_failure(failure, result):
     [({}, runner.HOLDS), ({"is_a_race": True}, runner.UNPROVEN), ({"only_checks_answers": True}, runner.UNPROVEN)],
 )
 def test_a_probe_that_can_pass_without_its_fix_proves_nothing(traits, result):
-    outcome = runner.run_one("fix", Probe("probe", lambda sandbox: "all is well", **traits), Sandbox(None))
+    outcome = runner.run_one(
+        "fix", Probe("probe", lambda sandbox: "all is well", needs_neutron=False, **traits), Sandbox(None)
+    )
     assert outcome.result == result and outcome.detail.startswith("all is well")

@@ -16,7 +16,7 @@ AS_ON_STOCK_HEAT = {
     for fault in ("lost", "killed")
     for way in WAYS
 }
-# Heat reads a server before it detaches a port. It takes a 503 there for no server, detaches nothing, and waits in vain.
+# Heat reads a server before it detaches a port. After a 503 there, it detaches nothing, and waits in vain.
 BEFORE_A_DETACH = Point("nova GET /v2.1/servers/ID", 2)
 AS_ON_STOCK_HEAT["replaced_server", "503", BEFORE_A_DETACH, "back"] = "InterfaceDetachFailed"
 # Stock Heat fails this update before it gets to that read.
