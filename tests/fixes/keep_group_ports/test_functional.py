@@ -27,7 +27,9 @@ def test_the_report(cloud, heat, sandbox, networks):
     writes = [path for method, path, *_ in cloud.calls("neutron")[calls:] if method != "GET"]
     assert writes and not [path for path in writes for port in before.values() if port["id"] in path]
     top = f"keep_group_ports: project {sandbox.access.project_id}, top stack [{stack.show()['id']}]"
-    assert len(s.logged(heat, stack, top)) == 3
+    # A resize may leave the members out. An identical update comes to each port.
+    earlier = len(s.logged(heat, stack, top))
+    assert addresses(stack.update()) == after and len(s.logged(heat, stack, top)) == earlier + 4
     assert all(s.logged(heat, stack, f"resource port [{port['id']}]: is kept") for port in before.values())
 
 
