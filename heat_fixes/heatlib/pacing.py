@@ -95,7 +95,8 @@ class Pacer:
                 message[ARGUMENTS[field]] = value
             self.client.check_resource(**message)
             self.running.append(leaf)
-        self.log.noted(self.stack, f"started {len(self.leaves)} resources in {time.monotonic() - started:.0f} s")
+        if self.stack.action != self.stack.UPDATE:  # an update that changes nothing must add no line to the log
+            self.log.noted(self.stack, f"started {len(self.leaves)} resources in {time.monotonic() - started:.0f} s")
 
     def _wait_for_room(self) -> None:
         started = time.monotonic()

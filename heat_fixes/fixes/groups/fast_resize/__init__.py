@@ -49,6 +49,8 @@ def _idle_members(stack: Stack) -> list[int]:
     # Both as stored: the copy in memory has had files and types added to it.
     old = Template.load(stack.context, stack.prev_raw_template_id)
     new = Template.load(stack.context, stack.t.id)
+    if set(old.t.get(old.RESOURCES) or ()) == set(new.t.get(new.RESOURCES) or ()):
+        return []  # this is no resize
     reason = _reason_to_update_all(stack, old, new)
     if reason:
         LOG.declined(stack, reason)
@@ -67,8 +69,6 @@ def _reason_to_update_all(stack: Stack, old: Template, new: Template) -> str | N
         return "an unfinished update is rolled back"
     if stack.converge or cfg.CONF.observe_on_update:
         return "the members are to be observed"
-    if before.keys() == after.keys():
-        return "the group keeps its members"
     if any(before[name] != after[name] for name in before.keys() & after.keys()):
         return "the members' definition changed"
     if any(stack.dependencies.graph().values()):
