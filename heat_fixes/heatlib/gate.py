@@ -13,6 +13,7 @@ from heat_fixes.heatlib.ports import attachments, lookups, port_addresses
 from heat_fixes.heatlib.verdicts import Verdict
 
 REQUIRES = [
+    "heat.common.exception:InterfaceDetachFailed",
     "heat.engine.clients.os.nova:NovaClientPlugin.check_delete_server_complete",
     "heat.engine.clients.os.nova:NovaClientPlugin.check_interface_detach",
     "heat.engine.resources.openstack.nova.server:Server._delete_internal_port",
@@ -22,6 +23,10 @@ REQUIRES = [
     *retry.neutron_methods("delete_port", "delete_security_group", "delete_security_group_rule", "update_port"),
     *retry.neutron_methods("remove_extra_routes_from_router", "trunk_remove_subports", "update_floatingip"),
 ]
+
+
+class ServerIsPaused(exception.InterfaceDetachFailed):
+    msg_fmt = "Server %(server)s is paused, so it cannot let go of port %(port)s. Unpause it, and try again."
 
 
 def _client(verdict: Verdict, service: str) -> Any:
@@ -55,6 +60,10 @@ def detach_volume(verdict: Verdict, server_id: str, volume_id: str) -> None:
 
 def detach_port(verdict: Verdict, server_id: str, port_id: str) -> bool:
     """Return False if Nova refuses, as for a server that is locked, suspended or gone. Raise if the guest keeps it."""
+    server = lookups.server(verdict.resource, server_id)
+    if server and server.status == "PAUSED":
+        # Nova would give up and remove the NIC's tap device. Once unpaused, the guest lets go, and QEMU crashes.
+        raise ServerIsPaused(port=port_id, server=server_id)
     nova, is_accepted = verdict.resource.client_plugin("nova"), False
     with nova.ignore_conflict_and_not_found:
         _client(verdict, "nova").servers.interface_detach(server_id, port_id)

@@ -56,6 +56,19 @@ def test_a_locked_server_keeps_its_port(sandbox, networks):
         assert s.attached_ports(sandbox, ids["server"]) == {ids["ports/0"], ids["ports/1"]}
 
 
+@pytest.mark.regression("1.2.0")
+def test_a_paused_server_is_not_asked_to_let_go(sandbox, networks):
+    stack, ids = group_under_a_server(sandbox, networks)
+    s.server_action(sandbox, ids["server"], "pause", "PAUSED")
+    assert "is paused" in s.fail_update(stack, parameters={"count": 1})
+    actions = sandbox.nova("GET", f"/servers/{ids['server']}/os-instance-actions")["instanceActions"]
+    assert "detach_interface" not in [each["action"] for each in actions]
+
+    s.server_action(sandbox, ids["server"], "unpause", "ACTIVE")
+    stack.update(parameters={"count": 1})
+    assert s.attached_ports(sandbox, ids["server"]) == {ids["ports/0"]}
+
+
 @pytest.mark.fixes("delete_port is disallowed by policy")
 def test_the_port_that_heat_makes_for_an_instance(sandbox, networks):
     instance = t.resource("AWS::EC2::Instance", ImageId=IMAGE, InstanceType=FLAVOR, SubnetId=networks["subnet"])

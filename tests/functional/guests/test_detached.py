@@ -98,7 +98,9 @@ def test_a_group_of_ports_shrinks_under_its_server(sandbox, networks, inside, gu
     g.assert_stays_up(inside, kept)
     assert bool(sandbox.neutron("GET", "/ports", id=ids["ports/1"])["ports"]) != lets_go
     if not lets_go:
-        g.reboot_as_advised(stack.update(parameters={"count": 2}), ids["server"], inside, dropped)
+        stack.update(parameters={"count": 2})
+        if guest == "deaf":
+            g.reboot_as_advised(stack, ids["server"], inside, dropped)
         inside.wait_for(kept, dropped)
 
 
