@@ -12,21 +12,26 @@ SUBNETS = {
     "six": ({"cidr": "fd00:1::/64", "ip_version": 6}, "fd00:1::9"),
     "link": ({"cidr": "10.3.0.0/31", "gateway_ip": None, "enable_dhcp": False}, "10.3.0.1"),
 }
+IPV4 = ["middle", "no_gateway", "link"]  # on OVN, Neutron refuses to leave the IPv6 subnet without a pool
 
 
-def template(pools):
+def template(pools, names=SUBNETS):
     subnets = {
         name: t.neutron("Subnet", network=t.ref("net"), **properties, **pools(address))
         for name, (properties, address) in SUBNETS.items()
+        if name in names
     }
     return t.hot(net=t.neutron("Net"), **subnets)
 
 
 def pools_of(stack):
-    ids = stack.ids()
-    return {
-        name: stack.sandbox.neutron("GET", "/subnets/" + ids[name])["subnet"]["allocation_pools"] for name in SUBNETS
-    }
+    """Neutron lists a subnet's pools in no fixed order."""
+
+    def pools(subnet_id):
+        subnet = stack.sandbox.neutron("GET", "/subnets/" + subnet_id)["subnet"]
+        return {(each["start"], each["end"]) for each in subnet["allocation_pools"]}
+
+    return {name: pools(each) for name, each in stack.ids().items() if name in SUBNETS}
 
 
 @pytest.mark.fixes("pools_of(stack.update(default))")
@@ -37,10 +42,11 @@ def test_dropped_pools_are_as_on_a_create(request, own_heat):
     as_created = pools_of(stack)
     stack.update(template(lambda address: {"allocation_pools": [{"start": address, "end": address}]}))
     assert pools_of(stack.update(default)) == as_created
-    assert not any(pools_of(stack.update(template(lambda _: {"allocation_pools": []}))).values())
+    emptied = stack.update(template(lambda _: {"allocation_pools": []}, IPV4))
+    assert pools_of(emptied) == {name: set() for name in IPV4}
 
 
 @pytest.mark.regression("1.1.0")
 def test_by_default_no_pool_is_left_as_heat_tempest_plugin_expects(sandbox):
     stack = sandbox.create(template(lambda address: {"allocation_pools": [{"start": address, "end": address}]}))
-    assert not any(pools_of(stack.update(template(lambda _: {}))).values())
+    assert pools_of(stack.update(template(lambda _: {}, IPV4))) == {name: set() for name in IPV4}

@@ -34,10 +34,10 @@ def test_a_floating_ip_moves_to_another_association_before_the_old_one_changes(s
 
 
 @pytest.mark.fixes("writes == []")
-def test_a_renamed_association_does_not_write_to_its_floating_ip(sandbox, networks):
+def test_a_renamed_association_does_not_write_to_its_floating_ip(cloud, sandbox, networks):
     """On OVN, that would interrupt its traffic."""
     stack = sandbox.create(t.hot(old=link("one", "port"), **base(networks)))
-    cloud, path = sandbox.engine.cloud, "/v2.0/floatingips/" + stack.ids()["one"]
+    path = "/v2.0/floatingips/" + stack.ids()["one"]
     earlier = len(cloud.calls("neutron"))
     # Heat deletes the old association only once its reader has the new one.
     reader = t.resource("OS::Heat::Value", value=t.ref("old"))
