@@ -17,9 +17,18 @@ IMAGE_PROPERTIES = {
     "hw_cdrom_bus": "scsi",
     "hw_scsi_model": "virtio-scsi",
 }
+# Open vSwitch makes a new tap promiscuous while libvirt brings it up. Each writes all flags, so it can end up down.
+KEEP_TAPS_UP = """
+ip -oneline monitor link | while read -r _ name flags _; do
+    case $name$flags in
+        tap*",PROMISC>") ip link set "${name%:}" up ;;
+    esac
+done
+"""
 
 
 def start_libvirt(processes):
+    processes.start("taps", *in_debian("sh", "-c", KEEP_TAPS_UP))
     processes.start("libvirtd", *in_debian("libvirtd"))
     processes.wait("libvirtd", Path("/run/libvirt/libvirt-sock").exists)
 
