@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from heat_fixes.probes import templates as t
+from heat_fixes.probes import expect, templates as t
 from tests import commands, guest_agent
 from tests.functional import support as s
 
-HANGS = "it hangs"
+HANGS = "_IN_PROGRESS after 90 s"
 
 
 def polling_server(**properties):
@@ -34,9 +34,8 @@ def guests(heat, alone):
 
 
 def end_in(status, stack):
-    assert stack.sandbox.wait_for(lambda: stack.show()["stack_status"] == status, 90), (
-        f"{HANGS}: {stack.show()['stack_status']}"
-    )
+    has_ended = stack.sandbox.wait_for(lambda: stack.show()["stack_status"] == status, 90)
+    expect(has_ended, f"the stack is {stack.show()['stack_status']} after 90 s")
     return stack
 
 
@@ -49,9 +48,8 @@ def test_a_failed_deployment_is_tried_again(alone, guests):
     assert guests[stack.ids()["server"]].ran == [("CREATE", "1"), ("CREATE", "0"), ("DELETE", "0")]
 
 
-@pytest.mark.fixes(HANGS)
 @pytest.mark.convergence
-@pytest.mark.parametrize("is_rolled_back", [False, True])
+@pytest.mark.parametrize("is_rolled_back", [pytest.param(False, marks=pytest.mark.fixes(HANGS)), True])
 def test_the_guest_of_a_replaced_server_runs_its_delete(alone, guests, is_rolled_back):
     stack = alone.create(deployed(0))
     old = stack.ids()["server"]

@@ -29,7 +29,9 @@ def test_an_instance_stays_in_its_zone(sandbox, networks):
 
     stack = sandbox.create(template())
     ids = stack.ids()
-    assert stack.update(template(AvailabilityZone="nova")).ids() == ids
+    outcome = stack.start_update(template(AvailabilityZone="nova")).settle()
+    assert stack.ids() == ids
+    assert outcome["stack_status"] == "UPDATE_COMPLETE"
 
 
 def test_another_zone_or_another_change_still_replaces_a_server(sandbox):

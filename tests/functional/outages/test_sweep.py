@@ -19,6 +19,8 @@ AS_ON_STOCK_HEAT = {
 # Heat reads a server before it detaches a port. After a 503 there, it detaches nothing, and waits in vain.
 BEFORE_A_DETACH = Point("nova GET /v2.1/servers/ID", 2)
 AS_ON_STOCK_HEAT["replaced_server", "503", BEFORE_A_DETACH, "back"] = "InterfaceDetachFailed"
+# It reads the server again to see whether the port has gone, and takes None for its addresses after a 503.
+AS_ON_STOCK_HEAT["replaced_server", "503", BEFORE_A_DETACH._replace(nth=3), "again"] = "AttributeError"
 # Stock Heat fails this update before it gets to that read.
 BEYOND_STOCK_HEAT = ("changed_entry", "503", BEFORE_A_DETACH, "again")
 WITHOUT_WRITES = ["renamed_association"]
