@@ -20,9 +20,13 @@ AS_ON_STOCK_HEAT = {
 BEFORE_A_DETACH = Point("nova GET /v2.1/servers/ID", 2)
 AS_ON_STOCK_HEAT["replaced_server", "503", BEFORE_A_DETACH, "back"] = "InterfaceDetachFailed"
 # It reads the server again to see whether the port has gone, and takes None for its addresses after a 503.
-AS_ON_STOCK_HEAT["replaced_server", "503", BEFORE_A_DETACH._replace(nth=3), "again"] = "AttributeError"
-# Stock Heat fails this update before it gets to that read.
-BEYOND_STOCK_HEAT = ("changed_entry", "503", BEFORE_A_DETACH, "again")
+AFTER_A_DETACH = Point("nova GET /v2.1/servers/ID", 3)
+AS_ON_STOCK_HEAT["replaced_server", "503", AFTER_A_DETACH, "again"] = "AttributeError"
+# Stock Heat fails this update before it gets to those reads.
+BEYOND_STOCK_HEAT = {
+    ("changed_entry", "503", BEFORE_A_DETACH, "again"): "RetryError",
+    ("changed_entry", "503", AFTER_A_DETACH, "back"): "AttributeError",
+}
 WITHOUT_WRITES = ["renamed_association"]
 IN_CI = [("rule", "lost"), ("renamed_port", "503"), ("route", "outage")]
 
@@ -39,8 +43,8 @@ def sweeps():
             yield pytest.param(name, fault, marks=marks(name) + [pytest.mark.quick] * ((name, fault) in IN_CI))
 
 
-def known_points():
-    for (name, fault, point, way), kind in AS_ON_STOCK_HEAT.items():
+def known(points):
+    for (name, fault, point, way), kind in points.items():
         yield pytest.param(name, fault, point, way, kind, marks=marks(name), id=f"{name}-{fault}-{point.call}-{way}")
 
 
@@ -56,7 +60,7 @@ def test_each_point(pair, name, fault):
         plays = [(point, fault, way) for point in points if not point.is_a_read for way in WAYS]
     hits = []
     for point, kind, way in plays:
-        if (name, kind, point, way) not in [*AS_ON_STOCK_HEAT, BEYOND_STOCK_HEAT]:
+        if (name, kind, point, way) not in [*AS_ON_STOCK_HEAT, *BEYOND_STOCK_HEAT]:
             has_hit, problems = sweep.play(point, kind, way)
             assert problems == [], (point, way)
             hits.append(has_hit)
@@ -70,7 +74,7 @@ class FailsAsOnStockHeat(Exception):
 
 
 @pytest.mark.xfail(strict=True, raises=FailsAsOnStockHeat)
-@pytest.mark.parametrize("name, fault, point, way, kind", list(known_points()))
+@pytest.mark.parametrize("name, fault, point, way, kind", list(known(AS_ON_STOCK_HEAT)))
 def test_a_point_that_stock_heat_fails_too(pair, name, fault, point, way, kind):
     has_hit, on_stock = Sweep(pair.stock(), UPDATES[name]).play(point, fault, way)
     assert has_hit and any(kind in each for each in on_stock), "stock Heat does not fail this point in that way"
@@ -81,10 +85,9 @@ def test_a_point_that_stock_heat_fails_too(pair, name, fault, point, way, kind):
 
 
 @pytest.mark.xfail(strict=True, raises=FailsAsOnStockHeat)
-@pytest.mark.needs(*UPDATES[BEYOND_STOCK_HEAT[0]].fixes)
-def test_a_503_before_the_detach_of_a_changed_entry(pair):
-    name, fault, point, way = BEYOND_STOCK_HEAT
+@pytest.mark.parametrize("name, fault, point, way, kind", list(known(BEYOND_STOCK_HEAT)))
+def test_a_point_that_stock_heat_does_not_reach(pair, name, fault, point, way, kind):
     has_hit, problems = Sweep(pair.package(), UPDATES[name]).play(point, fault, way)
-    assert has_hit and all("RetryError" in each for each in problems)
+    assert has_hit and all(kind in each for each in problems)
     if problems:
-        raise FailsAsOnStockHeat("RetryError")
+        raise FailsAsOnStockHeat(kind)
