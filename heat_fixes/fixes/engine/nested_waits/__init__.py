@@ -65,7 +65,8 @@ def queue_of(resource: Resource) -> tuple[Any, ...] | None:
     """Return None for a resource that waits for no stack. No other waits for one of its own queue."""
     is_remote = stock.type_of(type(resource)) == "OS::Heat::Stack"
     if is_remote or isinstance(resource, StackResource):
-        return resource.stack.tenant_id, resource.stack.nested_depth, is_remote
+        # A deletion or a rollback must not queue behind the workers that wait at a hook, since it does not stop those.
+        return resource.stack.tenant_id, resource.stack.nested_depth, is_remote, resource.stack.action
     return None
 
 
