@@ -11,7 +11,7 @@ import time
 import uuid
 from typing import NamedTuple
 
-from heat_fixes.probes import templates as t
+from heat_fixes.probes import expect, templates as t
 from tests.cloud import ovn
 from tests.cloud.namespaces import in_debian, run_in_debian
 from tests.functional.support import eventually
@@ -110,7 +110,7 @@ class Observer:
     def losing_no_ping(self, *addresses):
         with self.pinging(*addresses) as results:
             yield
-        assert all(each.sent and not each.lost for each in results.values()), f"pings were lost: {results}"
+        expect(all(each.sent and not each.lost for each in results.values()), f"pings were lost: {results}")
 
 
 def count(output):

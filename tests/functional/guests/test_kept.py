@@ -37,7 +37,7 @@ def test_a_signal_grows_a_scaling_group(sandbox, networks, inside):
         s.scale_up(stack)
 
 
-@shows("keep_port_attachment", "attached_ports")
+@shows("keep_port_attachment", "Cannot update read-only attribute")
 def test_converge(sandbox, networks, inside):
     stack = sandbox.create(t.hot(port=t.neutron("Port", network=networks["network"]), server=s.server()))
     with inside.losing_no_ping(g.address_of(stack, "port")):
@@ -60,7 +60,7 @@ def test_an_association_is_renamed(sandbox, networks, outside):
         stack.update(template("new"))
 
 
-@shows("keep_trunk_ports")
+@shows("keep_trunk_ports", "fixed_ips")
 def test_a_trunks_parent_cannot_be_replaced(sandbox, networks, inside):
     def template(**properties):
         server = s.server(networks=[{"port": {"get_attr": ["trunk", "port_id"]}}])
@@ -68,18 +68,20 @@ def test_a_trunks_parent_cannot_be_replaced(sandbox, networks, inside):
         return t.hot(port=port, trunk=t.neutron("Trunk", port=t.ref("port")), server=server)
 
     stack = sandbox.create(template())
+    port_id = stack.ids()["port"]
     with inside.losing_no_ping(g.address_of(stack, "port")):
         s.fail_update(stack, template(value_specs={"description": "new"}, replacement_policy="REPLACE_ALWAYS"))
+    assert s.show_port(sandbox, port_id)["fixed_ips"]
 
 
-def firewalled(networks, *ports, **more):
+def firewalled(networks, *ports, others=({"protocol": "icmp"},)):
     rules = [{"protocol": "tcp", "port_range_min": port, "port_range_max": port} for port in ports]
-    firewall = t.neutron("SecurityGroup", rules=[*rules, *more.values(), {"protocol": "icmp"}])
+    firewall = t.neutron("SecurityGroup", rules=[*rules, *others])
     port = t.neutron("Port", network=networks["network"], security_groups=[t.ref("firewall")])
     return t.hot(firewall=firewall, port=port, server=g.server())
 
 
-@shows("keep_security_rules")
+@pytest.mark.needs("keep_security_rules")
 def test_a_rule_is_exchanged(sandbox, networks, inside):
     stack = sandbox.create(firewalled(networks, 22, 80))
     address = g.address_of(stack, "port")
@@ -95,10 +97,10 @@ def test_a_rule_is_refused(sandbox, networks, inside):
     stack = sandbox.create(firewalled(networks, 22))
     address = g.address_of(stack, "port")
     g.wait_to_read(inside, address, 22, "hello")
+    refused = {"protocol": "tcp", "port_range_min": 9, "port_range_max": 1}
+    narrower = {"protocol": "icmp", "remote_ip_prefix": "198.18.0.0/15"}
     with inside.losing_no_ping(address):
-        s.fail_update(
-            stack, firewalled(networks, 22, 80, bad={"protocol": "tcp", "port_range_min": 9, "port_range_max": 1})
-        )
+        s.fail_update(stack, firewalled(networks, 22, 80, others=[refused, narrower]))
         assert inside.read(address, 22) == "hello"
         stack.update(firewalled(networks, 22))
     assert [inside.read(address, port) for port in (22, 80)] == ["hello", None]
