@@ -120,7 +120,7 @@ def test_the_new_port_for_a_pinned_address_is_refused(sandbox, networks, inside,
 
 
 @pytest.mark.needs("whole_rollback")
-@pytest.mark.fixes("never got there", fix="whole_rollback")
+@pytest.mark.fixes("sandbox.wait_for", fix="whole_rollback")
 def test_a_rollback_brings_back_a_rule_and_an_association(sandbox, networks, outside):
     staying = {
         "firewall": t.neutron("SecurityGroup"),
@@ -135,4 +135,4 @@ def test_a_rollback_brings_back_a_rule_and_an_association(sandbox, networks, out
     g.wait_to_read(outside, address, 80, "hello")
     s.roll_back(stack, t.hot(delay=t.delay(15), failure=s.failure("delay"), **staying))
     assert stack.ids()["rule"] != before["rule"]
-    g.wait_to_read(outside, address, 80, "hello")
+    assert sandbox.wait_for(lambda: outside.read(address, 80) == "hello", 60)
