@@ -152,7 +152,8 @@ def main(arguments):
     args = parse_arguments(arguments)
     commit = checked_out_commit()
     RESULTS.mkdir(parents=True, exist_ok=True)
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    # In a script's background job SIGINT is ignored. A cloud would inherit that, and could not be stopped.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     try:
         for options, suites in itertools.groupby(chosen(args, commit), lambda suite: suite.cloud):
