@@ -8,7 +8,7 @@ import time
 import pytest
 import sqlalchemy
 
-from heat_fixes.probes import ProbeFailed, Stack, templates as t
+from heat_fixes.probes import ProbeFailed, Stack, expect, templates as t
 from tests import commands
 from tests.cloud.cloud import FLAVOR, IMAGE
 
@@ -256,6 +256,13 @@ def findings(heat, *stacks):
     names = [stack.name for stack in stacks]
     rows = json.loads(result.stdout)["findings"]
     return sorted((row["stack_name"], row["resource"], row["finding"]) for row in rows if row["stack_name"] in names)
+
+
+def end_in(status, stack, seconds=90):
+    """Wait for a status, but not until the stack's own timeout, which would hide a hang."""
+    has_ended = stack.sandbox.wait_for(lambda: stack.show()["stack_status"] == status, seconds)
+    expect(has_ended, f"the stack is {stack.show()['stack_status']} after {seconds} s")
+    return stack
 
 
 def eventually(condition):

@@ -12,7 +12,12 @@ SUBNETS = {
     "six": ({"cidr": "fd00:1::/64", "ip_version": 6}, "fd00:1::9"),
     "link": ({"cidr": "10.3.0.0/31", "gateway_ip": None, "enable_dhcp": False}, "10.3.0.1"),
 }
-IPV4 = ["middle", "no_gateway", "link"]  # on OVN, Neutron refuses to leave the IPv6 subnet without a pool
+
+
+@pytest.fixture
+def may_be_empty(cloud):
+    """On OVN, Neutron refuses to leave the IPv6 subnet without a pool."""
+    return [name for name in SUBNETS if name != "six" or "ovn" not in cloud.extras]
 
 
 def template(pools, names=SUBNETS):
@@ -35,18 +40,18 @@ def pools_of(stack):
 
 
 @pytest.mark.fixes("pools_of(stack.update(default))")
-def test_dropped_pools_are_as_on_a_create(request, own_heat):
+def test_dropped_pools_are_as_on_a_create(request, own_heat, may_be_empty):
     _, sandbox = own_heat({} if request.config.getoption("--stock") else with_package(default_pools=True))
     default = template(lambda _: {})
     stack = sandbox.create(default)
     as_created = pools_of(stack)
     stack.update(template(lambda address: {"allocation_pools": [{"start": address, "end": address}]}))
     assert pools_of(stack.update(default)) == as_created
-    emptied = stack.update(template(lambda _: {"allocation_pools": []}, IPV4))
-    assert pools_of(emptied) == {name: set() for name in IPV4}
+    emptied = stack.update(template(lambda _: {"allocation_pools": []}, may_be_empty))
+    assert pools_of(emptied) == {name: set() for name in may_be_empty}
 
 
 @pytest.mark.regression("1.1.0")
-def test_by_default_no_pool_is_left_as_heat_tempest_plugin_expects(sandbox):
+def test_by_default_no_pool_is_left_as_heat_tempest_plugin_expects(sandbox, may_be_empty):
     stack = sandbox.create(template(lambda address: {"allocation_pools": [{"start": address, "end": address}]}))
-    assert pools_of(stack.update(template(lambda _: {}, IPV4))) == {name: set() for name in IPV4}
+    assert pools_of(stack.update(template(lambda _: {}, may_be_empty))) == {name: set() for name in may_be_empty}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from heat_fixes.probes import expect, templates as t
+from heat_fixes.probes import templates as t
 from tests import commands, guest_agent
 from tests.functional import support as s
 
@@ -33,18 +33,12 @@ def guests(heat, alone):
             alone.nova("DELETE", "/servers/" + server["id"])
 
 
-def end_in(status, stack):
-    has_ended = stack.sandbox.wait_for(lambda: stack.show()["stack_status"] == status, 90)
-    expect(has_ended, f"the stack is {stack.show()['stack_status']} after 90 s")
-    return stack
-
-
 @pytest.mark.fixes(HANGS)
 @pytest.mark.convergence
 @pytest.mark.quick
 def test_a_failed_deployment_is_tried_again(alone, guests):
     stack = alone.start(deployed(1)).expect("CREATE_FAILED")
-    end_in("UPDATE_COMPLETE", stack.start_update(deployed(0)))
+    s.end_in("UPDATE_COMPLETE", stack.start_update(deployed(0)))
     assert guests[stack.ids()["server"]].ran == [("CREATE", "1"), ("CREATE", "0"), ("DELETE", "0")]
 
 
@@ -54,12 +48,12 @@ def test_the_guest_of_a_replaced_server_runs_its_delete(alone, guests, is_rolled
     stack = alone.create(deployed(0))
     old = stack.ids()["server"]
     if is_rolled_back:
-        end_in("ROLLBACK_COMPLETE", stack.start_update(deployed(1, "two"), disable_rollback=False))
+        s.end_in("ROLLBACK_COMPLETE", stack.start_update(deployed(1, "two"), disable_rollback=False))
         (new,) = guests.keys() - {old}
         assert stack.ids()["server"] == old and guests[old].ran == [("CREATE", "0")]
         assert guests[new].ran == [("CREATE", "1"), ("DELETE", "0")]
     else:
-        end_in("UPDATE_COMPLETE", stack.start_update(deployed(0, "two")))
+        s.end_in("UPDATE_COMPLETE", stack.start_update(deployed(0, "two")))
         assert guests[old].ran == [("CREATE", "0"), ("DELETE", "0")]
         assert guests[stack.ids()["server"]].ran == [("CREATE", "0")]
 
@@ -131,7 +125,7 @@ def test_a_cancelled_script_is_not_waited_for(alone, guests, is_nested):
     stack.start_update(**request("never"))
     s.eventually(lambda: ("UPDATE", "never") in guest.ran)
     alone.heat("POST", stack.path + "/actions", {"cancel_update": None})
-    end_in("ROLLBACK_COMPLETE", stack)
+    s.end_in("ROLLBACK_COMPLETE", stack)
     assert guest.ran == [("CREATE", "0"), ("UPDATE", "never"), ("UPDATE", "0")]
     assert stack.ids("OS::Heat::SoftwareDeployment") == ids
 
@@ -157,7 +151,7 @@ def test_a_deletion_says_which_stopped_server_it_waits_for(alone, guests):
     alone.heat("DELETE", stack.path)
     assert alone.wait_for(lambda: any(server in each and "is SHUTOFF" in each for each in s.events(stack)), 30)
     alone.nova("POST", f"/servers/{server}/action", {"os-start": None})
-    end_in("DELETE_COMPLETE", stack)
+    s.end_in("DELETE_COMPLETE", stack)
 
 
 def awaited(says):

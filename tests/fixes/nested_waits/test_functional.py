@@ -74,7 +74,7 @@ def test_nested_stacks_at_a_hook_hold_up_no_other_project_and_can_be_deleted(eng
     s.eventually(lambda: sum("paused until" in each for each in s.events(paused)) >= 4)
     finish(heat.sandbox("stranger").start(all_at_once(2), files=nested(0)))
     paused.sandbox.heat("DELETE", paused.path)
-    assert paused.sandbox.wait_for(lambda: paused.show()["stack_status"] == "DELETE_COMPLETE", 120), "it hangs"
+    s.end_in("DELETE_COMPLETE", paused, 120)
 
 
 @pytest.mark.slow

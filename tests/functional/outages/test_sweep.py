@@ -73,21 +73,22 @@ class FailsAsOnStockHeat(Exception):
     pass
 
 
+def play_a_known_failure(heat, name, fault, point, way, kind):
+    has_hit, problems = Sweep(heat, UPDATES[name]).play(point, fault, way)
+    assert has_hit and all(kind in each for each in problems)
+    if problems:
+        raise FailsAsOnStockHeat(kind)
+
+
 @pytest.mark.xfail(strict=True, raises=FailsAsOnStockHeat)
 @pytest.mark.parametrize("name, fault, point, way, kind", list(known(AS_ON_STOCK_HEAT)))
 def test_a_point_that_stock_heat_fails_too(pair, name, fault, point, way, kind):
     has_hit, on_stock = Sweep(pair.stock(), UPDATES[name]).play(point, fault, way)
     assert has_hit and any(kind in each for each in on_stock), "stock Heat does not fail this point in that way"
-    has_hit, problems = Sweep(pair.package(), UPDATES[name]).play(point, fault, way)
-    assert has_hit and all(kind in each for each in problems)
-    if problems:
-        raise FailsAsOnStockHeat(kind)
+    play_a_known_failure(pair.package(), name, fault, point, way, kind)
 
 
 @pytest.mark.xfail(strict=True, raises=FailsAsOnStockHeat)
 @pytest.mark.parametrize("name, fault, point, way, kind", list(known(BEYOND_STOCK_HEAT)))
 def test_a_point_that_stock_heat_does_not_reach(pair, name, fault, point, way, kind):
-    has_hit, problems = Sweep(pair.package(), UPDATES[name]).play(point, fault, way)
-    assert has_hit and all(kind in each for each in problems)
-    if problems:
-        raise FailsAsOnStockHeat(kind)
+    play_a_known_failure(pair.package(), name, fault, point, way, kind)
