@@ -42,6 +42,7 @@ SUITES = [
     Suite("heat-integration", CONVERGENCE),
     Suite("legacy", LEGACY),
     Suite("legacy_histories", LEGACY, ("--count", "10", "--keep-going", "--no-shrink")),
+    Suite("fleet_histories", arguments=("--count", "40", "--keep-going", "--no-shrink")),
     *map(
         Suite, ["guests", "ovn", "paging", "released", "fleet", "drop", "debian", "benchmark", *OLDER_HEATS, "releases"]
     ),

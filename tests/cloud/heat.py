@@ -5,6 +5,7 @@ import configparser
 import contextlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -19,6 +20,7 @@ from tests.cloud.processes import SITE, CloudError, Processes, free_port
 
 # The line that an engine logs once its message queues exist. A call sent earlier is lost.
 ENGINE_READY = " is started"
+WORK_WATCH = Path(__file__).with_name("work_watch")
 OPERATOR = "service"  # has the admin role, and the service role that Neutron wants for a binding profile
 
 
@@ -29,6 +31,7 @@ class Heat:
         self.cloud, self.name = cloud, name
         self.port = port or cloud.ports[name]
         self.config = cloud.directory / f"{name}.conf"
+        self.work_in_progress = cloud.directory / f"{name}.work"  # for the plugin work_watch
         # Its own entry in the catalog tells it from the others. Old SDKs fail on an endpoint override for Heat.
         self.service_type = f"orchestration-{name}"
 
@@ -116,7 +119,11 @@ def running_heat(cloud, *engines, name=None, database=None, prefix=sys.prefix, e
             cloud.backend.never_reuse_ids(database or heat.name)
         workers = {f"{heat.name}-engine{i}": settings for i, settings in enumerate(engines)} if cloud.full else {}
 
+        variables["WORK_IN_PROGRESS"] = heat.work_in_progress
+
         def start():
+            shutil.rmtree(heat.work_in_progress, ignore_errors=True)  # the work of a killed engine never ends
+            heat.work_in_progress.mkdir()
             starts = heat.log().count(ENGINE_READY) + len(workers)
             for worker, settings in workers.items():
                 own = configure(cloud.directory / f"{worker}.conf", settings)

@@ -27,12 +27,13 @@ def parse_arguments():
     parser.add_argument("--plant", type=Path, metavar="FILE.py", help="load one more fix, from a file that defines FIX")
     parser.add_argument("--without", metavar="NAME", help="switch this fix off")
     parser.add_argument("--jobs", type=int, default=6, help="the number of histories that run side by side")
+    parser.add_argument("--engines", type=int, default=1, help="of each Heat; more than one need a cloud with --full")
     parser.add_argument("--keep-going", action="store_true", help="do not stop at the first violation")
     parser.add_argument("--no-shrink", action="store_true", help="print a history as it was generated")
     parser.add_argument("--verbose", action="store_true", help="show each step of each history")
     args = parser.parse_args()
-    if args.count < 1 or args.jobs < 1:
-        parser.error("--count and --jobs take 1 or more")
+    if min(args.count, args.jobs, args.engines) < 1:
+        parser.error("--count, --jobs and --engines take 1 or more")
     if args.plant and not args.plant.is_file():
         parser.error(f"--plant: there is no file {args.plant}. Give its path from the top of the checkout.")
     if "EMBEDDED_CLOUD" not in os.environ:
@@ -113,6 +114,8 @@ class Run:
     def _command(self, each):
         with self.pairs.one() as pair:
             environment = "legacy_histories" if pair.is_legacy else "histories"
+        if self.args.engines > 1:
+            environment = "fleet_histories"
         words = ["python3", "tools/run.py", "test", "-e", environment, "--"]
         words += ["--commit", self.args.commit] if self.args.commit else []
         words += ["--plant", str(self.args.plant)] if self.args.plant else []
@@ -141,11 +144,13 @@ def main():
     seeds = args.seeds or range(args.first, args.first + args.count)
     histories = {"the history": args.replay} if args.replay else {f"seed {n}": steps.generate(n) for n in seeds}
     lacking = {name for each in histories.values() for name in checker.services_for(each)} - set(cloud.extras)
-    if lacking or cloud.full:
-        raise CloudError("start the cloud without --full, and with --with cinder --with octavia")
+    if lacking:
+        raise CloudError("start the cloud with --with cinder --with octavia")
+    if args.engines > 1 and not cloud.full:
+        raise CloudError("several engines need a broker. Use the tox environment fleet_histories.")
     with health.required(cloud):
         project.prepare(cloud)
-    pairs = engines.Pairs(args.jobs, cloud, args.commit, args.plant, args.without)
+    pairs = engines.Pairs(args.jobs, cloud, args.commit, args.plant, args.without, args.engines)
     with pairs, ThreadPool(args.jobs) as pool:
         run = Run(args, pairs, pool)
         run.play(histories)

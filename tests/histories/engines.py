@@ -9,7 +9,7 @@ import tempfile
 import uuid
 from pathlib import Path
 
-from tests.cloud.heat import Heat, export_commit, register, running_heat, switched_on, watched_plugin_dirs
+from tests.cloud.heat import WORK_WATCH, Heat, export_commit, register, running_heat, switched_on, watched_plugin_dirs
 from tests.cloud.processes import SITE, CloudError
 
 PLANTED = "heat_fixes_planted"  # the module's name, which starts like that of the fixes' logger
@@ -18,27 +18,27 @@ PLANTED = "heat_fixes_planted"  # the module's name, which starts like that of t
 class Pair(contextlib.ExitStack):
     """A Heat with the package and a stock one, on one database. Each starts when it is first asked for."""
 
-    def __init__(self, cloud, commit=None, plant=None, without=None):
+    def __init__(self, cloud, commit=None, plant=None, without=None, engines=1):
         super().__init__()
-        self.cloud, self.commit, self.plant, self.without = cloud, commit, plant, without
+        self.cloud, self.commit, self.plant, self.without, self.engines = cloud, commit, plant, without, engines
         self.is_legacy = Heat(cloud, "heat").is_legacy
         self.database = "h" + uuid.uuid4().hex[:8]
         self.running = {}
 
     def stock(self):
         if "stock" not in self.running:
-            self.running["stock"] = self._start({})
+            self.running["stock"] = self._start([], {})
         return self.running["stock"]
 
     def package(self):
         if "package" not in self.running:
             source = Path(self.enter_context(tempfile.TemporaryDirectory(dir=self.cloud.directory)))
-            settings = {"plugin_dirs": export_commit(self.commit, source) if self.commit else watched_plugin_dirs()}
+            plugins = export_commit(self.commit, source) if self.commit else watched_plugin_dirs()
             name = self.plant and _install(self.plant, source)
             switches = {**switched_on(), **({name: True} if name else {})}
             if self.without:
                 switches[self.without] = False
-            heat = self._start(settings, switches, PYTHONPATH=f"{source}:{SITE}")
+            heat = self._start([plugins], switches, PYTHONPATH=f"{source}:{SITE}")
             if name:
                 _check_that_it_is_active(heat, name, self.plant)
             if self.without and f"] {self.without}: " not in heat.log():
@@ -46,9 +46,10 @@ class Pair(contextlib.ExitStack):
             self.running["package"] = heat
         return self.running["package"]
 
-    def _start(self, settings, switches=None, **variables):
-        sections = {"DEFAULT": {"convergence_engine": not self.is_legacy, **settings}, "heat_fixes": switches or {}}
-        heat = running_heat(self.cloud, sections, database=self.database, NOT_MEASURED=1, **variables)
+    def _start(self, plugin_dirs, switches, **variables):
+        settings = {"convergence_engine": not self.is_legacy, "plugin_dirs": ",".join([*plugin_dirs, str(WORK_WATCH)])}
+        engines = [{"DEFAULT": settings, "heat_fixes": switches}] * self.engines
+        heat = running_heat(self.cloud, *engines, database=self.database, NOT_MEASURED=1, **variables)
         return self.enter_context(heat)
 
 

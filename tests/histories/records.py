@@ -103,13 +103,14 @@ class Records:
         own_project = self.top_stack().stack_user_project_id
         found = {}
         for kind, table in KEYSTONE_TABLES.items():
-            found[kind] = self.query("keystone", f"SELECT * FROM {table}", project=own_project)
-        trusts = "SELECT * FROM trust WHERE project_id = :project AND deleted_at IS NULL"
+            found[kind] = self.query("keystone", f"SELECT * FROM {table} ORDER BY id", project=own_project)
+        trusts = "SELECT * FROM trust WHERE project_id = :project AND deleted_at IS NULL ORDER BY id"
         return {**found, "trust": self.query("keystone", trusts)}
 
     def everything(self):
         """Return all that a dry run must leave as it is, in Heat and in Keystone."""
-        in_heat = {table.split()[0]: self.query("heat", f"SELECT * FROM {table}") for table in HEAT_TABLES}
+        # MariaDB's own order of the rows changes with its plan, as a table grows.
+        in_heat = {table.split()[0]: self.query("heat", f"SELECT * FROM {table} ORDER BY id") for table in HEAT_TABLES}
         return {**in_heat, **self.in_keystone()}
 
 

@@ -3,8 +3,6 @@
 
 import time
 
-import requests
-
 from tests.histories import inventory
 
 # Heat's longest wait between two changes is about a minute, before its last retry of a deletion.
@@ -13,9 +11,7 @@ ROUND_SECONDS = 2
 
 
 def is_idle(heat):
-    with requests.Session() as session:
-        session.trust_env = False  # a proxy must not get this
-        return session.get(f"http://127.0.0.1:{heat.port}/embedded/idle").json()
+    return not any(heat.work_in_progress.iterdir())
 
 
 def until_idle(heat, records, project, unless=lambda: False):

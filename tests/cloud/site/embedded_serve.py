@@ -68,10 +68,8 @@ def heat_application():
 
         application = heat_api.init_application()
     if without_broker():
-        import embedded_idle
         from heat.engine import service
 
-        embedded_idle.watch()
         read_snapshots_in_their_transaction()
         service.EngineService(cfg.CONF.host, "engine").start()
     return application
@@ -199,8 +197,6 @@ class Handler(simple_server.WSGIRequestHandler):
 
 
 def observed(environ, start_response):
-    if environ["PATH_INFO"] == "/embedded/idle":
-        return importlib.import_module("embedded_idle").application(environ, start_response)
     query = environ["QUERY_STRING"]
     request = f"{environ['REQUEST_METHOD']} {quote(environ['PATH_INFO'])}" + (f"?{query}" if query else "")
 
