@@ -274,7 +274,7 @@ def test_an_output_goes_back_to_its_first_value(sandbox, kind):
     'foretold == {"group": "updated", **dict.fromkeys(members, "updated"), **dict.fromkeys(gone, "replaced")}'
 )
 @pytest.mark.parametrize("in_service", [0, 2])
-def test_a_rolling_update_retires_the_oldest_member_to_keep_enough_in_service(sandbox, in_service):
+def test_a_rolling_update_retires_a_member_to_keep_enough_in_service(sandbox, in_service):
     def template(value):
         scaling = s.scaling_template(2, "OS::Heat::TestResource", value=value)
         scaling["resources"]["group"]["properties"]["rolling_updates"] = {"min_in_service": in_service}
@@ -288,16 +288,24 @@ def test_a_rolling_update_retires_the_oldest_member_to_keep_enough_in_service(sa
     assert foretold == {"group": "updated", **dict.fromkeys(members, "updated"), **dict.fromkeys(gone, "replaced")}
 
 
+def test_without_steady_members_a_rolling_update_retires_another_member(own_heat):
+    _, sandbox = own_heat(with_package(steady_members=False))
+    test_a_rolling_update_retires_a_member_to_keep_enough_in_service(sandbox, in_service=2)
+
+
 @pytest.mark.fixes('{name for name, action in foretold.items() if action != "updated"}')
 @pytest.mark.parametrize(
-    "in_service, sizes, losses",
+    "in_service, sizes, losses, in_doubt",
     [
-        (3, {"desired_capacity": 3}, 2),  # the last batch drops a member for the spare one
-        (0, {"max_size": 2}, 2),  # the resize after the batches drops one
-        (0, {}, 1),  # the repaired member counts towards the size
+        # The last batch drops a member for the spare one. Which one depends on the age of the repaired member.
+        (3, {"desired_capacity": 3}, 1, 1),
+        (0, {"max_size": 2}, 2, 0),  # the resize after the batches drops one
+        (0, {}, 1, 0),  # the repaired member counts towards the size
     ],
 )
-def test_a_rolling_update_repairs_a_failed_member_and_may_drop_a_sound_one(sandbox, in_service, sizes, losses):
+def test_a_rolling_update_repairs_a_failed_member_and_may_drop_a_sound_one(
+    sandbox, in_service, sizes, losses, in_doubt
+):
     def template(value, **sizes):
         member = {"type": "OS::Heat::TestResource", "properties": {"value": value}}
         properties = {"min_size": 1, "max_size": 4, "rolling_updates": {"min_in_service": in_service}, **sizes}
@@ -309,8 +317,9 @@ def test_a_rolling_update_repairs_a_failed_member_and_may_drop_a_sound_one(sandb
     foretold = s.listed(stack.dry_run(template("new", **sizes), nested=True))
     after = stack.update(template("new", **sizes)).ids("OS::Heat::TestResource")
     lost = {path.split("/")[1] for path in before if after.get(path) != before[path]}
+    assert lost <= {name for name, action in foretold.items() if action != "updated"}
     assert len(lost) == losses
-    assert {name for name, action in foretold.items() if action != "updated"} == lost
+    assert sum(action != "updated" for action in foretold.values()) == losses + in_doubt
     assert list(foretold.values()).count("deleted") == len(before) - len(after)
 
 

@@ -120,27 +120,3 @@ def test_nothing_is_made_for_an_attribute(bench, method):
     handle.data_set("key", "value")
     handle._data = None
     assert handle.data() == {}
-
-
-@pytest.mark.parametrize("in_service, survivors", [(0, {"a", "b"}), (2, {"b"})])
-def test_a_rolling_update_retires_the_oldest_to_keep_enough_in_service(registry, in_service, survivors):
-    from heat_fixes.fixes.engine.true_dry_run import next_template
-
-    sizes = list(next_template.sizes_of_batches(2, 2, 1, in_service))
-    assert next_template.sure_survivors(["a", "b"], sizes, set()) == survivors
-
-
-@pytest.mark.parametrize(
-    "members, sizes, survivors",
-    [
-        ("xab", [3, 3], "xab"),
-        ("xab", [2, 2], "ab"),
-        ("xab", [4, 3], "b"),
-        ("xa", [2, 1], ""),
-        ("abx", [4, 3], "b"),  # keep_group_ports puts it last
-    ],
-)
-def test_a_failed_member_is_sure_to_go_first_only_in_the_first_batch(registry, members, sizes, survivors):
-    from heat_fixes.fixes.engine.true_dry_run import next_template
-
-    assert next_template.sure_survivors(list(members), sizes, reordered={"x"}) == set(survivors)

@@ -3,14 +3,14 @@
 
 from __future__ import annotations
 
-from typing import Iterator, NamedTuple
+from typing import NamedTuple
 
 from heat.common import grouputils
-from heat.scaling import rolling_update
 
 from heat_fixes import runs
+from heat_fixes.fixes.engine.true_dry_run import survivors
 from heat_fixes.heatlib import database, stock
-from heat_fixes.heatlib.classes import StackResource, Template
+from heat_fixes.heatlib.classes import ResourceDefinition, StackResource, Template
 
 REQUIRES = [
     "heat.common.grouputils:GroupInspector.from_parent_resource",
@@ -22,7 +22,6 @@ REQUIRES = [
     "heat.scaling.rolling_update:needs_update",
     "heat.scaling.rolling_update:next_batch",
 ]
-NEW_MEMBER = ""
 AUTOSCALING_GROUPS = ("OS::Heat::AutoScalingGroup", "AWS::AutoScaling::AutoScalingGroup")
 
 
@@ -65,51 +64,28 @@ def _of_scaling_group(group: StackResource, type_name: str, changed: set[str]) -
         size = group._get_new_capacity(present, size or present)
     if not policy:
         return Next(group._create_template(size))
-    members = list(inspector.member_names(include_failed=True))
+    members = dict(grouputils.get_member_definitions(group, include_failed=True))
     target = min(group.get_size() or len(members), len(members))
-    batches = sizes_of_batches(len(members), target, policy[group.MAX_BATCH_SIZE], policy[in_service])
-    survivors = sure_survivors(members, [*batches, size], _may_change_places(group))
+    batches = list(survivors.batches(len(members), target, policy[group.MAX_BATCH_SIZE], policy[in_service]))
+    staying = _sure_to_stay(group, members, batches, size)
     if group.properties.get("LaunchConfigurationName") == runs.UNKNOWN:
-        survivors = set()  # it is yet to be made, so Heat would find the old one, and the members would seem unchanged
-    return Next(group._create_template(size, size), frozenset(members) - survivors)
+        staying = set()  # it is yet to be made, so Heat would find the old one, and the members would seem unchanged
+    return Next(group._create_template(size, size), frozenset(members) - staying)
 
 
-def sizes_of_batches(size: int, target: int, batch_size: int, min_in_service: int) -> Iterator[int]:
-    """Yield the group's size after each batch. To keep enough members in service, a batch adds new ones."""
-    updated = 0
-    while rolling_update.needs_update(target, size, updated):
-        size, batch = rolling_update.next_batch(target, size, updated, batch_size, min_in_service)
-        updated += batch
-        yield size
-
-
-def _may_change_places(group: StackResource) -> set[str]:
+def _sure_to_stay(
+    group: StackResource, members: dict[str, ResourceDefinition], batches: list[survivors.Batch], last_size: int
+) -> set[str]:
     """Heat drops failed members first, then the oldest. A batch repairs the former, and may replace the outdated."""
     # The inspector would leave out those that keep_group_ports counts as sound.
     failed = {row.name for row in database.resources_of(group.resource_id) if row.status == "FAILED"}
-    members = dict(grouputils.get_member_definitions(group, include_failed=True))
     wanted = group._get_resource_definition()
     outdated = {name for name, definition in members.items() if definition != wanted}
-    if outdated == set(members):
-        return failed  # the others all keep their order
-    return failed | outdated
-
-
-def sure_survivors(members: list[str], sizes: list[int], reordered: set[str]) -> set[str]:
-    """Return the members that stay while the group takes each size in turn.
-
-    `members` is in the order of dropping. After the first size, the places of `reordered` in that order are unknown.
-    """
-    first, *later = sizes
-    present = _resized(members, first)
-    present.sort(key=lambda name: name in reordered)  # the worst case for the others
-    for size in later:
-        present = _resized(present, size)
-    shrinks_later = any(after < before for before, after in zip(sizes, later))
-    uncertain = reordered if shrinks_later else set()
-    return set(members) & (set(present) - uncertain)
-
-
-def _resized(members: list[str], size: int) -> list[str]:
-    dropped = max(len(members) - size, 0)
-    return members[dropped:] + [NEW_MEMBER] * (size - len(members))
+    are_all_outdated = outdated == set(members)  # then all but the failed ones keep their order
+    names = list(members)
+    if getattr(group, "drops_outdated_members_first", False):  # steady_members sets it
+        if are_all_outdated:
+            return survivors.if_outdated_go_first(names, failed, batches, last_size)
+        names.sort(key=lambda name: (name not in failed, name not in outdated))
+    sizes = [*(batch.size for batch in batches), last_size]
+    return survivors.if_oldest_go_first(names, sizes, failed if are_all_outdated else failed | outdated)

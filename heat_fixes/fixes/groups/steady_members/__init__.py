@@ -26,6 +26,7 @@ Definition = Tuple[str, ResourceDefinition]
 class CountsItsBatches(Resource):
     """An InstanceGroup or a scaling group."""
 
+    drops_outdated_members_first = True  # a dry run has to know
     _is_rolling = False
 
     def _replace(self, *args: Any, **kwargs: Any) -> Any:
