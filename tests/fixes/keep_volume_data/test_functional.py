@@ -150,7 +150,8 @@ def test_a_deletion_that_can_get_no_backup_names_the_ways_out(cloud, sandbox):
 
 def terminated_with_its_server(policy):
     mappings = [{"volume_id": t.ref("root"), "delete_on_termination": True}]
-    server = s.bare_server(block_device_mapping_v2=mappings, image=None)
+    server = s.bare_server(block_device_mapping_v2=mappings)
+    del server["properties"]["image"]
     return t.hot(root={**t.volume(image=IMAGE), "deletion_policy": policy}, server=server)
 
 
