@@ -5,6 +5,7 @@ from heat_fixes.probes import Probe, Sandbox, expect, templates as t
 
 
 def nest(sandbox: Sandbox) -> str:
+    sandbox.require_convergence()
     files = t.files(member=t.hot(value=t.resource("OS::Heat::Value", value="member")))
     stack = sandbox.create(t.hot(parameters={"count": 2}, group=t.group("member.yaml")), files=files)
     expect(len(stack.ids("OS::Heat::Value")) == 2, "a member lacks its resource")

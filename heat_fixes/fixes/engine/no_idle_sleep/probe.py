@@ -5,6 +5,7 @@ from heat_fixes.probes import Probe, Sandbox, expect, templates as t
 
 
 def create_values(sandbox: Sandbox) -> str:
+    sandbox.require_convergence()
     stack = sandbox.create(t.hot(parameters={"count": 4}, group=t.group("OS::Heat::Value", value="value")))
     expect(len(stack.ids("OS::Heat::Value")) == 4, "a value is missing")
     return "each value was created"
