@@ -43,9 +43,13 @@ def assert_on_own_network(stack):
     return ports
 
 
+# Stock Heat's message depends on whether it looks for the network while it validates a port, or while it creates one.
+NO_SUCH_NETWORK = ("with name or id", "could not be found")
+
+
 @pytest.mark.fixes(
     "matches found for name",
-    "with name or id",
+    *NO_SUCH_NETWORK,
     '{each["subnet_id"] for port in found for each in port["fixed_ips"]}',
 )
 @pytest.mark.parametrize(
@@ -70,7 +74,7 @@ def test_heat_stores_the_name_and_removal_replaces_nothing(sandbox, stock):
     stack.delete()
 
 
-@pytest.mark.fixes("with name or id")
+@pytest.mark.fixes(*NO_SUCH_NETWORK, "matches found for name")
 def test_a_signal_adds_a_member_on_the_right_one_of_two_namesakes(sandbox):
     source = template(USERS["scaling group"])
     source["resources"]["up"] = s.scaling_template(1)["resources"]["up"]
@@ -80,7 +84,7 @@ def test_a_signal_adds_a_member_on_the_right_one_of_two_namesakes(sandbox):
     assert len(assert_on_own_network(stack)) == 2
 
 
-@pytest.mark.fixes("with name or id")
+@pytest.mark.fixes(*NO_SUCH_NETWORK)
 @pytest.mark.convergence
 def test_renaming_the_network_in_a_rolling_update_replaces_nothing(sandbox):
     rolling = {**USERS["parameter"], "update_policy": {"rolling_update": {"max_batch_size": 1}}}
@@ -88,7 +92,7 @@ def test_renaming_the_network_in_a_rolling_update_replaces_nothing(sandbox):
     assert stack.ids() == stack.update(parameters={"name": Sandbox.unique("new")}).ids()
 
 
-@pytest.mark.fixes("with name or id", "assert_on_own_network(stack.update(rolling(2))) == before")
+@pytest.mark.fixes(*NO_SUCH_NETWORK, "assert_on_own_network(stack.update(rolling(2))) == before")
 def test_a_rename_that_a_rolling_update_left_half_done_goes_through_in_one_batch(sandbox):
     def rolling(batch_size, fail=False):
         group = t.group("member.yaml", network=NAME, fail=fail)

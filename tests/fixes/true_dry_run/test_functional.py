@@ -293,7 +293,7 @@ def test_without_steady_members_a_rolling_update_retires_another_member(own_heat
     test_a_rolling_update_retires_a_member_to_keep_enough_in_service(sandbox, in_service=2)
 
 
-@pytest.mark.fixes('{name for name, action in foretold.items() if action != "updated"}')
+@pytest.mark.fixes("lost <= named and len(named - lost) == in_doubt")
 @pytest.mark.parametrize(
     "in_service, sizes, losses, in_doubt",
     [
@@ -317,9 +317,9 @@ def test_a_rolling_update_repairs_a_failed_member_and_may_drop_a_sound_one(
     foretold = s.listed(stack.dry_run(template("new", **sizes), nested=True))
     after = stack.update(template("new", **sizes)).ids("OS::Heat::TestResource")
     lost = {path.split("/")[1] for path in before if after.get(path) != before[path]}
-    assert lost <= {name for name, action in foretold.items() if action != "updated"}
+    named = {name for name, action in foretold.items() if action != "updated"}
+    assert lost <= named and len(named - lost) == in_doubt
     assert len(lost) == losses
-    assert sum(action != "updated" for action in foretold.values()) == losses + in_doubt
     assert list(foretold.values()).count("deleted") == len(before) - len(after)
 
 

@@ -68,7 +68,7 @@ def of_an_admin():
     }
 
 
-@pytest.mark.fixes("Current gateway ip")
+@pytest.mark.fixes("Current gateway ip", "'None' is not a")  # it depends on which resource fails first
 @pytest.mark.needs("keep_port_attachment")
 def test_observing_each_type_writes_nothing_and_drift_is_still_repaired(request, cloud, own_heat, networks):
     settings = {"observe_on_update": True}
