@@ -34,6 +34,10 @@ LAYERS = """
 bases = registry.get_class("OS::Heat::ResourceGroup").__mro__
 print(">", [base.__module__ for base in bases if base.__name__ == "CarriesVersion"])
 """
+NEEDED_SECURITY_FIXES = """
+from heat_fixes import advisories
+print(*filter(advisories.is_needed, advisories.NEEDED))
+"""
 FIRST = ("group_template_version", "keep_group_ports")
 
 
@@ -101,9 +105,10 @@ def test_it_has_a_dep3_header_and_names_a_security_fix_that_it_lacks():
     assert re.match(
         rf"Description: Add {name} .*\n( .*\n)+Origin: .*\nForwarded: no\n---\n--- /dev/null\n", result.stdout
     )
-    assert [each for each in advisories.NEEDED if each in result.stderr] == list(
-        filter(advisories.is_needed, advisories.NEEDED)
-    )
+    # In this process, the fixes may have been applied, and then none is needed.
+    needed = commands.run(sys.executable, "-c", NEEDED_SECURITY_FIXES)
+    assert needed.returncode == 0, needed.stderr
+    assert [each for each in advisories.NEEDED if each in result.stderr] == needed.stdout.split()
 
 
 def test_an_unknown_fix_gets_one_line():
