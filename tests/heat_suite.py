@@ -46,6 +46,8 @@ MODULES = [
     "heat.tests.test_function",
     "heat.tests.test_grouputils",
     "heat.tests.test_hot",
+    "heat.tests.test_nested_stack",
+    "heat.tests.test_provider_template",
     "heat.tests.test_resource",
     "heat.tests.test_rsrc_defn",
     "heat.tests.test_signal",
