@@ -95,7 +95,15 @@ def test_sending_a_size_again_that_has_failed_does_not_hang(sandbox):
     assert "cannot grow" in s.fail_update(stack, **SOON)
 
 
+def test_one_update_changes_a_volume_and_drops_its_attachment(sandbox):
+    stack = sandbox.create(attached(), **SOON)
+    stack.update(t.hot(server=s.bare_server(), volume=t.volume(read_only=True)))
+    volume = s.show_volume(sandbox, stack.ids()["volume"])
+    assert (volume["status"], volume["metadata"]["readonly"]) == ("available", "True")
+
+
 @pytest.mark.regression("1.2.0")
+@pytest.mark.convergence  # on the legacy engine, the held read stops all of the stack's resources
 def test_a_volume_stays_off_if_its_attachment_is_dropped_while_it_is_detached(cloud, sandbox):
     """A hook keeps the attachment's deletion back until the volume is off its server, and a held read keeps it off."""
     template = attached()

@@ -68,21 +68,26 @@ def growing(size, member, **others):
     return t.hot(group=t.resource("OS::Heat::AutoScalingGroup", resource=member, **sizes), **others)
 
 
-@pytest.mark.fixes("ids(kind) == before")
+@pytest.mark.fixes("before.items() <= stack.ids(kind).items()")
 @pytest.mark.cinder
-@pytest.mark.parametrize("is_nested", [False, True])
-def test_a_rollback_keeps_the_old_volume(sandbox, is_nested):
+@pytest.mark.parametrize("size_is_in", ["the template", "a nested parameter", "a nested template"])
+def test_a_rollback_keeps_the_old_volume(request, sandbox, legacy, size_is_in):
     kind = "OS::Cinder::Volume"
 
-    def request(size, failure=None):
-        inner = growing(size, {"type": kind, "properties": {"size": 1}})
-        resources = {"group": t.resource("inner.yaml")} if is_nested else inner["resources"]
-        template = t.hot(**resources, **({"failure": failure} if failure else {}))
-        return {"template": template, "files": t.files(inner=inner)}
+    def with_size(size, **others):
+        desired = t.param("size") if size_is_in == "a nested parameter" else size
+        inner = growing(desired, {"type": kind, "properties": {"size": 1}}, parameters={"size": 0})
+        nested = {"group": t.resource("inner.yaml", size=size)}
+        resources = inner["resources"] if size_is_in == "the template" else nested
+        return {"template": t.hot(**resources, **others), "files": t.files(inner=inner)}
 
-    stack = sandbox.create(**request(1))
+    stack = sandbox.create(**with_size(1))
     before = stack.ids(kind)
-    s.roll_back(stack, **request(2, s.failure("group")))
+    s.roll_back(stack, **with_size(2, failure=s.failure("group")))
+    assert before.items() <= stack.ids(kind).items()
+    if legacy and size_is_in == "a nested template":
+        reason = "the legacy engine rolls back with the new version of a nested template, on stock Heat too"
+        request.applymarker(pytest.mark.xfail(strict=True, raises=AssertionError, reason=reason))
     assert stack.ids(kind) == before
 
 
