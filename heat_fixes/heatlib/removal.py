@@ -43,7 +43,8 @@ class Plan:
         self.viewer, self.row = viewer, row
         upwards = [row] if row.stack_id == viewer.stack.id else rows.at_and_above(row)
         stack_ids = [each.stack_id for each in upwards]
-        stack, name = viewer.stack, viewer.name
+        stack = viewer.stack if row.stack_id == viewer.stack.id else ancestors.main_stack(viewer.stack)
+        name = viewer.name
         above = ancestors.above(stack)
         while stack.id not in stack_ids and stack.owner_id:
             stack, name = next(above)

@@ -23,10 +23,17 @@ def above(stack: Stack) -> Iterator[tuple[Stack, str]]:
 
     They are in memory during validation and a dry run. Otherwise Heat loads them, without their resources.
     """
+    stack = main_stack(stack)
     while stack.defn.parent_resource is not None:
         parent = stack.defn.parent_resource
         stack = parent._stack()
         yield stack, parent.name
+
+
+def main_stack(stack: Stack) -> Stack:
+    """Return a stack, or its owner if it is the backup into which the legacy engine moves what it replaces."""
+    is_a_backup = stack.owner_id and stack.name.endswith("*")
+    return Stack.load(stack.context, stack_id=stack.owner_id) if is_a_backup else stack
 
 
 class Named(NamedTuple):

@@ -23,6 +23,31 @@ def test_a_group_of_ports_shrinks_under_its_server(sandbox, networks):
     assert s.attached_ports(sandbox, ids["server"]) == {ids["ports/0"]}
 
 
+@pytest.mark.parametrize("is_nested", [False, True])
+@pytest.mark.parametrize("then", ["update", "delete"])
+def test_a_port_that_was_replaced_in_a_failed_update(sandbox, networks, is_nested, then):
+    """The legacy engine has moved the old port to a backup stack, and deletes it before it comes to the server."""
+
+    def request(network, fails=False):
+        gate = t.resource("OS::Heat::TestResource", "port", fail=fails)
+        inner = t.hot(port=t.neutron("Port", network=network), gate=gate, server={**s.server(), "depends_on": "gate"})
+        template = t.hot(server=t.resource("inner.yaml")) if is_nested else inner
+        return {"template": template, "files": t.files(inner=inner)}
+
+    other = sandbox.create(t.hot(**t.private_network())).ids()["net"]
+    stack = sandbox.create(**request(networks["network"]))
+    (old_port,) = stack.ids(s.PORT).values()
+    (server,) = stack.ids(s.SERVER).values()
+    s.fail_update(stack, **request(other, fails=True))
+    assert s.show_port(sandbox, old_port)["device_id"] == server
+    if then == "update":
+        stack.update(**request(other))
+        assert s.attached_ports(sandbox, server) == set(stack.ids(s.PORT).values())
+    else:
+        stack.delete()
+    assert sandbox.neutron("GET", "/ports", id=old_port)["ports"] == []
+
+
 @pytest.mark.regression("1.1.0")
 @pytest.mark.parametrize("is_external", [False, True])
 def test_a_server_of_another_stack_keeps_its_port(sandbox, networks, is_external):
