@@ -41,6 +41,7 @@ def lacks_a_service(item):
         return False
     cloud = Cloud(os.environ["EMBEDDED_CLOUD"])
     lacking = [service for service in EXTRAS if service not in cloud.extras] + ["without_a_broker"] * cloud.full
+    lacking += [] if Heat(cloud, "heat").is_legacy else ["legacy_engine"]
     return any(map(item.get_closest_marker, lacking))
 
 

@@ -12,9 +12,12 @@ from multiprocessing.pool import ThreadPool  # Ctrl-C does not wait for its thre
 from pathlib import Path
 
 from tests.cloud.cloud import Cloud
+from tests.cloud.heat import Heat
 from tests.cloud.processes import CloudError, exit_cleanly, say
 from tests.histories import checker, engines, health, project, shrinker, steps, waivers
 from tests.histories.invariants import INVARIANTS
+
+UNEXPECTED_PASS = "held, but were expected to fail"
 
 
 def parse_arguments():
@@ -49,8 +52,9 @@ def history(text):
 
 
 class Run:
-    def __init__(self, args, pairs, pool):
+    def __init__(self, args, pairs, pool, expected):
         self.args, self.pairs, self.pool = args, pairs, pool
+        self.expected = expected  # by a history's name, the key of the violation that it must have
         self.is_over = threading.Event()
         self.tally, self.waived, self.failed = collections.Counter(), collections.Counter(), []
 
@@ -62,6 +66,8 @@ class Run:
             if isinstance(verdict, Exception):
                 say(f"{name}: could not be played:\n" + "".join(traceback.format_exception(verdict)))
                 self.tally["could not be played"] += 1
+            elif verdict and name in self.expected:
+                self._note_expected(name, each, verdict)
             elif verdict:
                 self._note(name, each, verdict)
 
@@ -74,9 +80,19 @@ class Run:
                 verdict = checker.check(pair, each, lambda: not self.is_over.is_set())
         except Exception as error:
             return name, each, error
-        if verdict and verdict.violations and not self.args.keep_going:
+        if verdict and verdict.violations and not self.args.keep_going and name not in self.expected:
             self.is_over.set()
         return name, each, verdict
+
+    def _note_expected(self, name, each, verdict):
+        if [violation.key for violation in verdict.violations] == [self.expected[name]]:
+            say(f"{name}: fails as expected: {verdict.violations[0]}")
+            self.tally["failed as expected"] += 1
+        elif verdict.violations:
+            self._note(name, each, verdict)
+        else:
+            say(f"{name}: holds, although it is expected to fail. Take it out of LEGACY_SEEDS in waivers.py.")
+            self.tally[UNEXPECTED_PASS] += 1
 
     def _note(self, name, each, verdict):
         say(f"{name}: {'VIOLATION' if verdict.violations else 'holds'}")
@@ -151,11 +167,12 @@ def main():
     with health.required(cloud):
         project.prepare(cloud)
     pairs = engines.Pairs(args.jobs, cloud, args.commit, args.plant, args.without, args.engines)
+    known = waivers.LEGACY_SEEDS if Heat(cloud, "heat").is_legacy else {}
     with pairs, ThreadPool(args.jobs) as pool:
-        run = Run(args, pairs, pool)
+        run = Run(args, pairs, pool, {f"seed {seed}": key for seed, key in known.items()})
         run.play(histories)
         run.report()
-    return 1 if run.failed else 2 * bool(run.tally["could not be played"])
+    return 1 if run.failed or run.tally[UNEXPECTED_PASS] else 2 * bool(run.tally["could not be played"])
 
 
 exit_cleanly(main)

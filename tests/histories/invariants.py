@@ -37,6 +37,7 @@ class Violation(NamedTuple):
     step: int = 0
     types: frozenset = frozenset()  # those that the resource has had
     occasion: str = ""  # how the request ended, and the call that was made to fail in it
+    is_legacy: bool = False  # the engine
 
     @property
     def key(self):

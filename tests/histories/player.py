@@ -263,7 +263,7 @@ class Player:
         """Add what a waiver asks about."""
         occasion = " after ".join([result.status, *(fault.text for fault in result.faults)])
         types = frozenset(self.types.get(violation.resource, ()))
-        return violation._replace(step=self.number, types=types, occasion=occasion)
+        return violation._replace(step=self.number, types=types, occasion=occasion, is_legacy=self.is_legacy)
 
     def _step(self, result, after, completed, signalled):
         changes = self._changes(self.now, after)

@@ -16,8 +16,11 @@ class Waiver(NamedTuple):
     types: Collection[str]  # for what no resource stands for, such as a leaked server, the start of its name
     reason: str  # a pattern for the violation's resource, kind and detail
     occasion: str = ""  # a pattern for how the request ended, and the call that was made to fail in it
+    only_on_legacy: bool = False  # on the convergence engine, a fix repairs it
 
     def covers(self, violation):
+        if self.only_on_legacy and not violation.is_legacy:
+            return False
         has_the_type = violation.types.intersection(self.types) or violation.resource.startswith(tuple(self.types))
         has_the_reason = re.search(self.reason, f"{violation.resource} {violation.kind}: {violation.detail}")
         has_the_occasion = re.search(self.occasion, violation.occasion)
@@ -99,4 +102,19 @@ WAIVERS = [
         types=[rt.SUBNET],
         reason="fails: .* overlaps with another subnet",
     ),
+    Waiver(
+        "On the legacy engine, a server whose replacement has failed is left without its ports.",
+        invariant=8,
+        types=[rt.SERVER],
+        reason="is left without a port",
+        occasion="^UPDATE_FAILED",
+        only_on_legacy=True,
+    ),
 ]
+# Strict expected failures of the legacy engine: the first violation of each seed. A waiver for these would either cover
+# what a fix repairs, or never apply, since stock Heat stops sooner. test_legacy_violations.py shows each on stock Heat.
+LEGACY_SEEDS = {
+    7: (1, "front", "stays in progress"),
+    13: (3, "portx", "is replaced or lost"),
+    14: (3, "group/0/scratch-disk", "is replaced or lost"),
+}
