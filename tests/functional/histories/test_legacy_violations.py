@@ -28,8 +28,8 @@ KNOWN = {
         (3, "disk", "is replaced or lost"),
         marks=pytest.mark.cinder,
     ),
-    "the first update after an adoption replaces a port": (
-        {**NETWORK, "port": t.resource(rt.PORT, network=own("net"), dns_name="", propagate_uplink_status=True)},
+    "the first update after an adoption replaces a port that gives its network by get_resource": (
+        {"net": NETWORK["net"], "port": t.resource(rt.PORT, network=own("net"))},
         [{"edits": [], "adopt": True}, {"edits": []}],
         (3, "port", "is replaced or lost"),
     ),
