@@ -66,8 +66,12 @@ class Run:
             if isinstance(verdict, Exception):
                 say(f"{name}: could not be played:\n" + "".join(traceback.format_exception(verdict)))
                 self.tally["could not be played"] += 1
-            elif verdict and name in self.expected:
-                self._note_expected(name, each, verdict)
+            elif verdict and self._fails_as_expected(name, verdict):
+                say(f"{name}: fails as expected: {verdict.violations[0]}")
+                self.tally["failed as expected"] += 1
+            elif verdict and not verdict.violations and name in self.expected:
+                say(f"{name}: holds, although it is expected to fail. Take it out of LEGACY_SEEDS in waivers.py.")
+                self.tally[UNEXPECTED_PASS] += 1
             elif verdict:
                 self._note(name, each, verdict)
 
@@ -80,19 +84,12 @@ class Run:
                 verdict = checker.check(pair, each, lambda: not self.is_over.is_set())
         except Exception as error:
             return name, each, error
-        if verdict and verdict.violations and not self.args.keep_going and name not in self.expected:
+        if verdict and verdict.violations and not self.args.keep_going and not self._fails_as_expected(name, verdict):
             self.is_over.set()
         return name, each, verdict
 
-    def _note_expected(self, name, each, verdict):
-        if [violation.key for violation in verdict.violations] == [self.expected[name]]:
-            say(f"{name}: fails as expected: {verdict.violations[0]}")
-            self.tally["failed as expected"] += 1
-        elif verdict.violations:
-            self._note(name, each, verdict)
-        else:
-            say(f"{name}: holds, although it is expected to fail. Take it out of LEGACY_SEEDS in waivers.py.")
-            self.tally[UNEXPECTED_PASS] += 1
+    def _fails_as_expected(self, name, verdict):
+        return name in self.expected and [violation.key for violation in verdict.violations] == [self.expected[name]]
 
     def _note(self, name, each, verdict):
         say(f"{name}: {'VIOLATION' if verdict.violations else 'holds'}")

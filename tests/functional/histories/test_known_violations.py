@@ -7,11 +7,11 @@ Each is written anew as a small history. Where stock Heat can play that, it must
 import pytest
 
 from heat_fixes.probes import templates as t
+from tests.functional.histories.known import PORT, StillViolated, history_of
 from tests.histories import checker, resource_types as rt, stacks
-from tests.histories.history import TOP, outside, own, with_surroundings
+from tests.histories.history import TOP, own
 
 pytestmark = [pytest.mark.convergence, pytest.mark.without_a_broker]
-PORT = t.resource(rt.PORT, network=outside("network:web4"))
 SLOW_FAILURE = t.resource(rt.FAILURE, ["port"], fail=True)  # by then, Heat has dropped what nothing depends on
 # For each: the resources, the steps, and the violation's invariant, resource and kind.
 KNOWN = {
@@ -72,14 +72,6 @@ KNOWN = {
         (5, "subnet", "fails"),
     ),
 }
-
-
-class StillViolated(Exception):
-    pass
-
-
-def history_of(resources, steps):
-    return {"files": with_surroundings({TOP: resources}), "steps": steps, "starts_on_stock": False, "recovers": True}
 
 
 @pytest.mark.xfail(strict=True, raises=StillViolated)

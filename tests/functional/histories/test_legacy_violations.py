@@ -4,7 +4,7 @@
 import pytest
 
 from heat_fixes.probes import templates as t
-from tests.functional.histories.test_known_violations import PORT, StillViolated, history_of
+from tests.functional.histories.known import PORT, StillViolated, history_of
 from tests.histories import checker, resource_types as rt, stacks
 from tests.histories.history import TOP, own
 from tests.histories.obstacles import NO_SUCH_ZONE
