@@ -30,6 +30,7 @@ def pytest_collection_modifyitems(config, items):
             dropped.append(item)
     config.hook.pytest_deselected(items=dropped)
     items[:] = [item for item in items if item not in dropped]
+    items.sort(key=lambda item: not item.get_closest_marker("waits_long"))
 
 
 def passes_on(release, item):

@@ -10,7 +10,7 @@ from heat_fixes.probes import templates as t
 from tests.cloud.heat import running_heat, with_package
 from tests.functional import support as s
 
-pytestmark = [pytest.mark.convergence, pytest.mark.backport]
+pytestmark = [pytest.mark.convergence, pytest.mark.backport, pytest.mark.waits_long]
 VALUE = t.resource("OS::Heat::Value", value="value")
 
 
