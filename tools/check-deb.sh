@@ -30,7 +30,7 @@ git archive --prefix=heat-fixes/ HEAD | tar -x -C "$work"
     apt-get build-dep -qq --no-install-recommends .
     apt-get install -qq --no-install-recommends heat-engine lintian
     dpkg-buildpackage --no-sign
-    lintian --fail-on error ../*.changes
+    lintian --fail-on error,warning ../*.changes
     apt-get install -qq --reinstall ../python3-heat-fixes_*.deb
 )
 status=0
