@@ -12,7 +12,7 @@ from tests import commands
 from tests.cloud.cloud import FLAVOR, IMAGE, Cloud
 from tests.cloud.heat import OPERATOR, running_heat
 from tests.cloud.processes import exit_cleanly
-from tests.releases import probe, probes_of
+from tests.probes import probes_of, worst_outcome
 
 # A strict expected failure: on Debian 12, no signal scales a group. The page of the fix has the cause.
 CANNOT_HOLD = "scaling_signals"
@@ -39,7 +39,7 @@ def command_lines(heat):
 
 
 def fails_as_expected(heat):
-    outcome = probe(heat, CANNOT_HOLD)
+    outcome = worst_outcome(heat, CANNOT_HOLD)
     print(f"{CANNOT_HOLD}, which is expected to fail: {outcome.result}: {outcome.detail}")
     return (outcome.result, outcome.detail) == (runner.FAILS, ITS_SYMPTOM) and ITS_ERROR in heat.log()
 

@@ -9,11 +9,12 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 from heat_fixes.patching import discovery
-from heat_fixes.probes import runner, sandbox
+from heat_fixes.probes import runner
 from tests import commands
 from tests.cloud.heat import plugin_dir, running_heat
 from tests.cloud.processes import exit_cleanly, say
 from tests.cloud.services import running_cloud
+from tests.probes import probes_of, worst_outcome
 
 # By tox environment: the release, its series, and who ships it.
 RELEASES = {
@@ -57,18 +58,6 @@ On each release, the run also checks that the package has changed nothing in Hea
 
 """
 PATH = commands.REPOSITORY / "docs/releases.md"
-sandbox.TIMEOUT_MINUTES = 5
-
-
-def probes_of(name):
-    return discovery.probes_of(discovery.fixes()[name])
-
-
-def probe(heat, name):
-    """Return the worst outcome of a fix's probes."""
-    outcomes = [runner.run_one(name, each, heat.sandbox_for(each)) for each in probes_of(name)]
-    worst_first = [runner.ERROR, runner.FAILS, runner.SKIPPED, runner.UNPROVEN, runner.HOLDS]
-    return min(outcomes, key=lambda outcome: (worst_first.index(outcome.result), not outcome.left_behind))
 
 
 def cell(name, state, on_stock, on_package):
@@ -90,8 +79,8 @@ def column(cloud, environment, names):
         status = commands.run(prefix / "bin/heat-fixes", "status", "--json", "--config-file", heat.config)
         states = {check["check"]: check for check in json.loads(status.stdout)["checks"]}
         touched = commands.run(prefix / "bin/python", "-m", "tests.touched", "--config-file", heat.config)
-        with ThreadPoolExecutor(6) as pool:
-            jobs = {name: [pool.submit(probe, each, name) for each in (stock, heat)] for name in names}
+        with ThreadPoolExecutor(8) as pool:
+            jobs = {name: [pool.submit(worst_outcome, each, name) for each in (stock, heat)] for name in names}
     problems = heat.swallowed_errors()
     if touched.stdout or touched.returncode:
         problems.append(f"touched: {touched.stdout or touched.stderr}")

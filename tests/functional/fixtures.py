@@ -111,14 +111,23 @@ def legacy(heat):
     return heat.is_legacy
 
 
+@pytest.fixture
+def deleting_heat(request, cloud):
+    """The package's Heat, where a test must hold on a stock Heat, whose other bugs may keep it from deleting."""
+    holds_on_stock = request.config.getoption("--stock") and not must_fail(request.node)
+    return Heat(cloud, "heat") if holds_on_stock else None
+
+
 @contextlib.contextmanager
-def sandbox_on(heat, user="demo", project=None):
+def sandbox_on(heat, user="demo", project=None, deleted_by=None):
     """Yield a sandbox. Its stacks must delete cleanly, and no fix may have stumbled over one of them."""
     sandbox = heat.sandbox(user, project)
     try:
         yield sandbox
     finally:
         names = [stack.name for stack in sandbox.stacks]
+        if deleted_by:
+            sandbox.connection = deleted_by.connect(user, project)
         left_behind = sandbox.clean_up()
     assert not left_behind
     assert not [line for line in heat.swallowed_errors() if any(name in line for name in names)]

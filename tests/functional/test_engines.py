@@ -12,7 +12,8 @@ from heat_fixes.probes.wiring import addresses
 from tests import devstack
 from tests.cloud.heat import plugin_dir, running_heat, with_package
 from tests.functional import support as s
-from tests.functional.test_probes import fails_without_its_fix, probes_of
+from tests.functional.test_probes import fails_without_its_fix
+from tests.probes import probes_of
 
 
 def results(heat, names):

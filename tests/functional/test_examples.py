@@ -7,9 +7,9 @@ import pytest
 
 from heat_fixes.patching import discovery, judgement
 from heat_fixes.probes import Sandbox, Stack, expect, templates as t
-from tests.cloud.heat import Heat, with_package
+from tests.cloud.heat import with_package
 from tests.functional.examples import Example
-from tests.functional.fixtures import must_fail, sandbox_on
+from tests.functional.fixtures import sandbox_on
 
 IS_HEAT_18 = importlib.metadata.version("openstack-heat").startswith("18.")
 
@@ -42,14 +42,11 @@ def private_network(example, external):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", list(cases()))
-def test_example(request, cloud, heat, own_heat, networks, tmp_path, name):
+def test_example(request, cloud, heat, own_heat, deleting_heat, networks, tmp_path, name):
     if not (discovery.fixes()[name].default or request.config.getoption("--stock")):
         heat, _ = own_heat(with_package(**{name: True}))
-    # A stock Heat that has no need of this fix may have another bug, which keeps it from deleting the stack.
-    holds_on_stock = request.config.getoption("--stock") and not must_fail(request.node)
-    deleting_heat = Heat(cloud, "heat") if holds_on_stock else heat
     example, project = Example(name), Sandbox.unique("example")
-    with sandbox_on(deleting_heat, example.add_users(cloud, project), project) as sandbox:
+    with sandbox_on(heat, example.add_users(cloud, project), project, deleting_heat) as sandbox:
         base = sandbox.create(private_network(example, networks["external"]))
         answer = example.run(heat, networks["external"], tmp_path)
         project_id = sandbox.access.project_id

@@ -3,10 +3,10 @@
 
 import pytest
 
-from heat_fixes.patching import discovery
 from heat_fixes.probes import runner
 from tests import exported
 from tests.cloud.processes import SITE
+from tests.probes import probes_of
 
 FIRST_THREE = ("group_template_version", "keep_group_ports", "same_stack_names")
 pytestmark = [pytest.mark.convergence, pytest.mark.backport, pytest.mark.needs(*FIRST_THREE)]
@@ -23,6 +23,6 @@ def test_the_probes_hold(own_heat, tmp_path, fixes):
     heat, _ = own_heat({}, PYTHONPATH=f"{source}:{SITE}")
     for name in fixes:
         assert f"{name}, built into Heat: active" in heat.log()
-        for probe in discovery.probes_of(discovery.load(name)):
+        for probe in probes_of(name):
             outcome = runner.run_one(name, probe, heat.sandbox_for(probe))
             assert (outcome.result, outcome.left_behind) == (runner.HOLDS, []), outcome.detail

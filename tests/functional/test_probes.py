@@ -7,10 +7,7 @@ import pytest
 
 from heat_fixes.patching import discovery
 from tests.cloud.heat import OPERATOR
-
-
-def probes_of(name):
-    return discovery.probes_of(discovery.fixes()[name])
+from tests.probes import probes_of
 
 
 def symptoms_of(name):

@@ -5,12 +5,12 @@ import json
 
 import pytest
 
-from heat_fixes.patching import discovery
 from heat_fixes.probes import runner, templates as t
 from tests import commands
 from tests.cloud.heat import with_package
 from tests.functional import support as s
 from tests.functional.fixtures import sandbox_on
+from tests.probes import probes_of
 
 FIRST_THREE = ("group_template_version", "keep_group_ports", "same_stack_names")
 pytestmark = [pytest.mark.convergence, pytest.mark.needs(*FIRST_THREE)]
@@ -23,7 +23,7 @@ def limited(own_heat, stock):
 
 @pytest.mark.quick
 def test_another_project_still_has_the_bugs(limited):
-    probes = [(name, discovery.probes_of(discovery.load(name))[0]) for name in FIRST_THREE]
+    probes = [(name, probes_of(name)[0]) for name in FIRST_THREE]
     for user, expected in (("demo", runner.HOLDS), ("admin", runner.FAILS)):
         results = [
             runner.run_one(name, probe, limited.sandbox(user)).result for name, probe in probes if not probe.needs_admin

@@ -60,19 +60,21 @@ class Run:
 
     def play(self, histories):
         for name, each, verdict in self.pool.imap_unordered(self._check, histories.items()):
+            if verdict is None:  # the run was over before this history
+                continue
             if isinstance(verdict, CloudError):
                 self.is_over.set()
                 raise verdict
             if isinstance(verdict, Exception):
                 say(f"{name}: could not be played:\n" + "".join(traceback.format_exception(verdict)))
                 self.tally["could not be played"] += 1
-            elif verdict and self._fails_as_expected(name, verdict):
+            elif self._fails_as_expected(name, verdict):
                 say(f"{name}: fails as expected: {verdict.violations[0]}")
                 self.tally["failed as expected"] += 1
-            elif verdict and not verdict.violations and name in self.expected:
+            elif not verdict.violations and name in self.expected:
                 say(f"{name}: holds, although it is expected to fail. Take it out of LEGACY_SEEDS in waivers.py.")
                 self.tally[UNEXPECTED_PASS] += 1
-            elif verdict:
+            else:
                 self._note(name, each, verdict)
 
     def _check(self, item):
