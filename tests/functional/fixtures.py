@@ -11,7 +11,7 @@ from heat_fixes.probes import Sandbox, sandbox as probe_sandbox, templates as t
 from tests.cloud.cloud import Cloud
 from tests.cloud.heat import Heat, running_heat
 from tests.cloud.services import EXTRAS
-from tests.functional import symptoms
+from tests.functional import support, symptoms
 from tests.histories import engines, project
 
 probe_sandbox.TIMEOUT_MINUTES = 5
@@ -181,10 +181,7 @@ def networks(stock_heat):
     """The IDs of an external network, and of the member's private one with a router to it."""
     with sandbox_on(stock_heat, "admin") as admin, sandbox_on(stock_heat) as member:
         external = admin.create(t.hot(**t.external_network())).ids()["public_net"]
-        resources = {**t.private_network(), **t.router()}
-        resources["router"]["properties"]["external_gateway_info"]["network"] = external
-        ids = member.create(t.hot(**resources)).ids()
-        yield {"network": ids["net"], "subnet": ids["subnet"], "external": external}
+        yield support.routed_network(member, external)
 
 
 @pytest.fixture

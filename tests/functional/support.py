@@ -20,6 +20,14 @@ def server(depends_on=(), **properties):
     return t.resource(SERVER, depends_on, **{**defaults, **properties})
 
 
+def routed_network(sandbox, external):
+    """Create a private network with a router to an external one, and return the IDs that `member` takes."""
+    resources = {**t.private_network(), **t.router()}
+    resources["router"]["properties"]["external_gateway_info"]["network"] = external
+    ids = sandbox.create(t.hot(**resources)).ids()
+    return {"network": ids["net"], "subnet": ids["subnet"], "external": external}
+
+
 def member(networks, with_server=True, floating=True, **port_properties):
     """Return the resources of the reported member: a REPLACE_ALWAYS port, a floating IP and a server."""
     port = {"network": networks["network"], "replacement_policy": "REPLACE_ALWAYS", **port_properties}

@@ -3,7 +3,7 @@
 
 import pytest
 
-from heat_fixes.probes import templates as t
+from heat_fixes.probes import Sandbox, templates as t
 from heat_fixes.probes.sandbox import CloudRefused
 from tests.cloud.cloud import FLAVOR, IMAGE
 from tests.cloud.heat import with_package
@@ -181,9 +181,12 @@ def test_an_invalid_template_is_refused_as_on_stock_heat(sandbox, stock):
     assert messages[0] == messages[1]
 
 
-def test_a_dry_run_writes_nothing(own_heat, networks):
+def test_a_dry_run_writes_nothing(cloud, own_heat, networks):
     heat, _ = own_heat(with_package())
-    with sandbox_on(heat, "service") as sandbox:  # a project that no other test uses
+    name = Sandbox.unique("project")  # no other test makes a port in it meanwhile
+    cloud.add_member(name)
+    with sandbox_on(heat, name) as sandbox:
+        networks = s.routed_network(sandbox, networks["external"])
 
         def state():
             project = sandbox.connection.current_project_id
