@@ -73,7 +73,9 @@ def test_an_image_that_does_not_exist(heat):
 def test_the_timeout_stops_the_probes_and_leaves_nothing(heat, alone):
     result = commands.heat_fixes("verify", "--timeout", "8", **heat.variables(alone.access.username))
     assert result.returncode == 2 and "--timeout" in result.stdout + result.stderr
-    assert alone.heat("GET", "/stacks")["stacks"] == []
+    # Heat lists a deleted stack until it has deleted the stack's trust too.
+    assert {each["stack_status"] for each in alone.heat("GET", "/stacks")["stacks"]} <= {"DELETE_COMPLETE"}
+    s.eventually(lambda: not alone.heat("GET", "/stacks")["stacks"])
 
 
 @pytest.mark.quick
