@@ -36,7 +36,9 @@ class Heat:
         self.service_type = f"orchestration-{name}"
 
     def connect(self, user="admin", project=None):
-        return self.cloud.connect(user, project, orchestration_service_type=self.service_type)
+        connection = self.cloud.connect(user, project, orchestration_service_type=self.service_type)
+        connection.embedded_heat = self  # for a helper that is given only a stack, and must read the database
+        return connection
 
     def sandbox(self, user="demo", project=None):
         """Return a sandbox with all that a probe can ask for."""

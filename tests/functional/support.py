@@ -163,7 +163,7 @@ def events(stack):
 
 
 def in_database(heat, statement, **values):
-    with sqlalchemy.create_engine(heat.database_url()).begin() as connection:
+    with sqlalchemy.create_engine(heat.database_url(), poolclass=sqlalchemy.pool.NullPool).begin() as connection:
         result = connection.execute(sqlalchemy.text(statement), values)
         return list(result) if result.returns_rows else None
 
@@ -180,11 +180,19 @@ def failure(depends_on=()):
 
 
 def fail_update(stack, template=None, **request):
-    """Return the reason, once the workers have stopped too."""
+    """Return the reason, once the workers have stopped and Heat is ready for the next update."""
     outcome = stack.start_update(template, **request).settle()
     assert outcome["stack_status"] == "UPDATE_FAILED"
     wait_for_workers(stack)
+    eventually(lambda: is_purged(stack))
     return outcome["stack_status_reason"]
+
+
+def is_purged(stack):
+    """Heat can drop an update until it has cleared a failed stack's traversal, which its API does not show."""
+    heat = stack.sandbox.connection.embedded_heat
+    (row,) = in_database(heat, "SELECT current_traversal FROM stack WHERE id = :id", id=stack.show()["id"])
+    return not row.current_traversal
 
 
 def check(stack):

@@ -5,7 +5,7 @@ import pytest
 
 from heat_fixes.probes import templates as t
 from tests import commands
-from tests.cloud.heat import plugin_dir
+from tests.cloud.heat import watched_plugin_dirs
 from tests.functional import support as s
 
 SLOW_PURGE = commands.REPOSITORY / "tests/cloud/slow_purge"
@@ -23,7 +23,7 @@ def template(fails):
 @pytest.mark.xfail(strict=True, raises=UpdateLost, reason="Heat drops an update while it purges the failed stack")
 @pytest.mark.parametrize("has_the_package", [False, True])
 def test_an_update_right_after_a_failure_is_carried_out(own_heat, has_the_package):
-    plugin_dirs = f"{SLOW_PURGE},{plugin_dir()}" if has_the_package else str(SLOW_PURGE)
+    plugin_dirs = f"{SLOW_PURGE},{watched_plugin_dirs()}" if has_the_package else str(SLOW_PURGE)
     heat, sandbox = own_heat({"DEFAULT": {"plugin_dirs": plugin_dirs}})
     stack = sandbox.start(template(fails=True)).expect("CREATE_FAILED")
 
