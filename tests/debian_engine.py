@@ -12,7 +12,7 @@ from tests import commands
 from tests.cloud.cloud import FLAVOR, IMAGE, Cloud
 from tests.cloud.heat import OPERATOR, running_heat
 from tests.cloud.processes import exit_cleanly
-from tests.probes import probes_of, worst_outcome
+from tests.probes import probes_of, shorten_timeout, worst_outcome
 
 # A strict expected failure: on Debian 12, no signal scales a group. The page of the fix has the cause.
 CANNOT_HOLD = "scaling_signals"
@@ -45,6 +45,7 @@ def fails_as_expected(heat):
 
 
 def main():
+    shorten_timeout()
     cloud = Cloud(os.environ["EMBEDDED_CLOUD"])
     debians_heat = functools.partial(running_heat, cloud, {}, prefix="/usr", etc=Path("/etc/heat"))
     with debians_heat(edit=use_default_plugin_dirs) as heat, debians_heat() as stock, ThreadPoolExecutor() as pool:

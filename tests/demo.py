@@ -14,17 +14,14 @@ from tests.cloud.cloud import FLAVOR, IMAGE
 from tests.cloud.heat import running_pair
 from tests.cloud.processes import exit_cleanly, say
 from tests.cloud.services import running_cloud
+from tests.probes import probes_of
 
 TITLES = {
     "keep_group_ports": "Grow a group of 3 servers to 4",
     "same_stack_names": "A floating IP names a network of its own stack",
     "group_template_version": "The template version of a group's nested stack",
 }
-REPORTS = {
-    title: discovery.probes_of(discovery.fixes()[fix])[-1]
-    for fix, title in TITLES.items()
-    if fix in discovery.installed()
-}
+REPORTS = {title: probes_of(fix)[-1] for fix, title in TITLES.items() if fix in discovery.installed()}
 
 
 def main():

@@ -4,8 +4,12 @@
 from heat_fixes.patching import discovery
 from heat_fixes.probes import runner, sandbox
 
-sandbox.TIMEOUT_MINUTES = 5
 WORST_FIRST = [runner.ERROR, runner.FAILS, runner.SKIPPED, runner.UNPROVEN, runner.HOLDS]
+
+
+def shorten_timeout():
+    """The embedded cloud is quick, so a stack that hangs need not hold up a run for as long as on a real one."""
+    sandbox.TIMEOUT_MINUTES = 5
 
 
 def probes_of(name):

@@ -14,7 +14,7 @@ from tests import commands
 from tests.cloud.heat import plugin_dir, running_heat
 from tests.cloud.processes import exit_cleanly, say
 from tests.cloud.services import running_cloud
-from tests.probes import probes_of, worst_outcome
+from tests.probes import probes_of, shorten_timeout, worst_outcome
 
 # By tox environment: the release, its series, and who ships it.
 RELEASES = {
@@ -126,6 +126,7 @@ def main():
     parser.add_argument("--fix", action="append", choices=discovery.installed(), help="only this one")
     parser.add_argument("--write", action="store_true", help="write its cells even if the run is partial or fails")
     args = parser.parse_args()
+    shorten_timeout()
     names, columns, has_failed = args.fix or list(discovery.installed()), {}, False
     with running_cloud(full=True, extras=["cinder", "octavia"]) as cloud:
         for environment in args.release or RELEASES:

@@ -7,14 +7,15 @@ import os
 import pytest
 
 from heat_fixes.patching import discovery
-from heat_fixes.probes import Sandbox, sandbox as probe_sandbox, templates as t
+from heat_fixes.probes import Sandbox, templates as t
+from tests import probes
 from tests.cloud.cloud import Cloud
 from tests.cloud.heat import Heat, running_heat
 from tests.cloud.services import EXTRAS
 from tests.functional import support, symptoms
 from tests.histories import engines, project
 
-probe_sandbox.TIMEOUT_MINUTES = 5
+probes.shorten_timeout()
 # How a fault of a release shows in a test. Any other error is the test's own, or the cloud's.
 FAILURES = (*symptoms.FROM_HEAT, *symptoms.FROM_THE_TEST, LookupError)
 
@@ -133,6 +134,13 @@ def sandbox_on(heat, user="demo", project=None, deleted_by=None):
     assert not [line for line in heat.swallowed_errors() if any(name in line for name in names)]
 
 
+def sandbox_in_new_project(heat):
+    """Do as `sandbox_on`, in a project that has no network and that no other test uses."""
+    name = Sandbox.unique("project")
+    heat.cloud.add_member(name)
+    return sandbox_on(heat, name)
+
+
 @pytest.fixture
 def user(request):
     """A plain member, since the admin role hides Neutron's policy. A test that needs more is marked `admin`."""
@@ -185,9 +193,6 @@ def networks(stock_heat):
 
 
 @pytest.fixture
-def alone(cloud, heat):
-    """A sandbox in a project of its own, which has no network."""
-    name = Sandbox.unique("project")
-    cloud.add_member(name)
-    with sandbox_on(heat, name) as sandbox:
+def alone(heat):
+    with sandbox_in_new_project(heat) as sandbox:
         yield sandbox

@@ -3,12 +3,12 @@
 
 import pytest
 
-from heat_fixes.probes import Sandbox, templates as t
+from heat_fixes.probes import templates as t
 from heat_fixes.probes.sandbox import CloudRefused
 from tests.cloud.cloud import FLAVOR, IMAGE
 from tests.cloud.heat import with_package
 from tests.functional import support as s
-from tests.functional.fixtures import sandbox_on
+from tests.functional.fixtures import sandbox_in_new_project
 
 
 def by_place(listing):
@@ -181,11 +181,9 @@ def test_an_invalid_template_is_refused_as_on_stock_heat(sandbox, stock):
     assert messages[0] == messages[1]
 
 
-def test_a_dry_run_writes_nothing(cloud, own_heat, networks):
+def test_a_dry_run_writes_nothing(own_heat, networks):
     heat, _ = own_heat(with_package())
-    name = Sandbox.unique("project")  # no other test makes a port in it meanwhile
-    cloud.add_member(name)
-    with sandbox_on(heat, name) as sandbox:
+    with sandbox_in_new_project(heat) as sandbox:
         networks = s.routed_network(sandbox, networks["external"])
 
         def state():

@@ -7,7 +7,7 @@ from heat_fixes.probes import Sandbox, templates as t
 from tests.cloud import faults
 from tests.cloud.heat import with_package
 from tests.functional import support as s
-from tests.functional.fixtures import sandbox_on
+from tests.functional.fixtures import sandbox_in_new_project, sandbox_on
 
 PUBLIC_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
 
@@ -73,9 +73,7 @@ def of_an_admin():
 def test_observing_each_type_writes_nothing_and_drift_is_still_repaired(request, cloud, own_heat, networks):
     settings = {"observe_on_update": True}
     heat, _ = own_heat({"DEFAULT": settings} if request.config.getoption("--stock") else with_package(settings))
-    name = Sandbox.unique("project")
-    cloud.add_member(name)
-    with sandbox_on(heat, name) as sandbox:
+    with sandbox_in_new_project(heat) as sandbox:
         stack = sandbox.create(t.hot(**of_a_member(networks["external"])))
         ids, before = stack.ids(), s.writes(cloud, sandbox)
         assert stack.update().ids() == ids and s.writes(cloud, sandbox) == before
