@@ -110,8 +110,15 @@ def test_removal_in_the_order_that_scan_gives(own_heat, venv, run, networks, tmp
     assert ports.items() <= stack.update(parameters={"count": 3}).ids(s.PORT).items()
 
 
-def test_enable_without_heat_conf_says_what_it_assumes(run, tmp_path):
-    result = run("enable", "--dry-run", HOME=tmp_path)
+def test_enable_without_heat_conf_says_what_it_assumes(venv, tmp_path):
+    # This machine may have a heat.conf in /etc/heat, and no option keeps oslo.config from looking there.
+    script = (
+        "import runpy\n"
+        "from oslo_config import cfg\n"
+        "cfg.find_config_files = cfg.find_config_dirs = lambda *args, **kwargs: []\n"
+        "runpy.run_module('heat_fixes', run_name='__main__')\n"
+    )
+    result = commands.run(venv / "bin/python", "-c", script, "enable", "--dry-run", cwd=tmp_path)
     assert "Assuming that the engines use Heat's default plugin_dirs: /usr/lib64/heat," in result.stdout
     assert "Wrote" not in result.stdout
 
