@@ -6,10 +6,10 @@ import json
 import time
 
 import pytest
-import sqlalchemy
 
 from heat_fixes.probes import ProbeFailed, Stack, expect, templates as t
 from tests import commands
+from tests.cloud import database
 from tests.cloud.cloud import FLAVOR, IMAGE
 
 PORT, SERVER = "OS::Neutron::Port", "OS::Nova::Server"
@@ -163,9 +163,7 @@ def events(stack):
 
 
 def in_database(heat, statement, **values):
-    with sqlalchemy.create_engine(heat.database_url(), poolclass=sqlalchemy.pool.NullPool).begin() as connection:
-        result = connection.execute(sqlalchemy.text(statement), values)
-        return list(result) if result.returns_rows else None
+    return database.execute(heat.database_url(), statement, **values)
 
 
 def data_keys(heat, stack):
@@ -184,22 +182,24 @@ def fail_update(stack, template=None, **request):
     outcome = stack.start_update(template, **request).settle()
     assert outcome["stack_status"] == "UPDATE_FAILED"
     wait_for_workers(stack)
-    eventually(lambda: is_purged(stack))
+    wait_for_purge(stack)
     return outcome["stack_status_reason"]
 
 
-def is_purged(stack):
+def wait_for_purge(stack):
     """Heat can drop an update until it has cleared a failed stack's traversal, which its API does not show."""
     heat = stack.sandbox.connection.embedded_heat
-    (row,) = in_database(heat, "SELECT current_traversal FROM stack WHERE id = :id", id=stack.show()["id"])
-    return not row.current_traversal
+    stack_id = stack.show()["id"]
+    query = "SELECT current_traversal FROM stack WHERE id = :id"
+    eventually(lambda: not in_database(heat, query, id=stack_id)[0].current_traversal)
 
 
 def check(stack):
-    """Return the status after `stack check`. Heat can lose an update that comes while it is finishing with that."""
+    """Return the status after `stack check`, once Heat is ready for the next update."""
     status = stack.check()["stack_status"]
     wait_for_workers(stack)
-    time.sleep(1)
+    if status == "CHECK_FAILED":
+        wait_for_purge(stack)
     return status
 
 
@@ -260,9 +260,8 @@ def writes(cloud, sandbox):
 
 
 def dump(heat):
-    with sqlalchemy.create_engine(heat.database_url()).connect() as connection:
-        tables = set(sqlalchemy.inspect(connection).get_table_names()) - {"service"}  # the engine's heartbeat
-        return {table: list(connection.execute(sqlalchemy.text(f"SELECT * FROM {table}"))) for table in tables}
+    tables = set(database.tables(heat.database_url())) - {"service"}  # the engine's heartbeat
+    return {table: in_database(heat, f"SELECT * FROM {table}") for table in tables}
 
 
 def findings(heat, *stacks):

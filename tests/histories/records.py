@@ -2,9 +2,8 @@
 """Read what Heat and Keystone have recorded about one project. Heat's API would hide replaced resources."""
 
 import collections
-import functools
 
-import sqlalchemy
+from tests.cloud import database
 
 STACKS = "SELECT id FROM stack WHERE tenant = :project AND deleted_at IS NULL"
 RESOURCES = f"SELECT id FROM resource WHERE stack_id IN ({STACKS})"
@@ -25,19 +24,13 @@ Row = collections.namedtuple("Row", "path id stack_id physical_id action status 
 StackRow = collections.namedtuple("StackRow", "path id action status reason")
 
 
-@functools.lru_cache(maxsize=None)
-def _engine(url):
-    return sqlalchemy.create_engine(url, poolclass=sqlalchemy.pool.NullPool)
-
-
 class Records:
     def __init__(self, heat, project_id):
         self.project_id = project_id
         self.urls = {"heat": heat.database_url(), "keystone": heat.cloud.backend.database("keystone")}
 
     def query(self, service, statement, **values):
-        with _engine(self.urls[service]).connect() as connection:
-            return connection.execute(sqlalchemy.text(statement), {"project": self.project_id, **values}).fetchall()
+        return database.execute(self.urls[service], statement, **{"project": self.project_id, **values})
 
     def top_stack(self):
         """Return the newest. An earlier one was abandoned."""
@@ -83,9 +76,7 @@ class Records:
 
     def purge_events(self):
         """Heat does so once a stack has more than `max_events_per_stack`."""
-        statement = sqlalchemy.text(f"DELETE FROM event WHERE stack_id IN ({STACKS})")
-        with _engine(self.urls["heat"]).begin() as connection:
-            connection.execute(statement, {"project": self.project_id})
+        self.query("heat", f"DELETE FROM event WHERE stack_id IN ({STACKS})")
 
     def last_event(self):
         return self.query("heat", "SELECT max(id) AS id FROM event")[0].id or 0

@@ -4,11 +4,10 @@
 import itertools
 
 import pytest
-import sqlalchemy
 
 from heat_fixes.probes import templates as t
 from heat_fixes.probes.wiring import addresses
-from tests.cloud import faults
+from tests.cloud import database, faults
 from tests.cloud.cloud import FLAVOR, IMAGE
 from tests.cloud.heat import with_package
 from tests.functional import support as s
@@ -232,8 +231,7 @@ def test_a_trunk_that_heat_replaces_for_its_state_gets_a_port(cloud, sandbox, st
         s.mark_unhealthy(s.through(stock, stack), "group/0/trunk")
     else:
         # No API puts a trunk in ERROR. Only a backend does.
-        with sqlalchemy.create_engine(cloud.backend.database("neutron")).begin() as neutron:
-            neutron.execute(sqlalchemy.text("UPDATE trunks SET status = 'ERROR' WHERE id = :id"), {"id": old})
+        database.execute(cloud.backend.database("neutron"), "UPDATE trunks SET status = 'ERROR' WHERE id = :id", id=old)
         s.fail_update(stack, files=files(networks, trunk=t.neutron("Trunk", port=t.ref("port"), name="new")))
     ids = stack.update().ids()
     assert s.show_port(sandbox, ids["group/0/port"])["trunk_details"]["trunk_id"] == ids["group/0/trunk"] != old

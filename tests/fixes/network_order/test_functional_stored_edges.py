@@ -4,7 +4,6 @@
 import json
 
 import pytest
-import sqlalchemy
 
 from heat_fixes.probes import templates as t
 from tests.cloud.heat import running_commit
@@ -33,9 +32,7 @@ def template(subnet_waits=False, cidr="10.0.0.0/24", fail=False, **subnet):
 
 
 def stored_edges(heat, stack):
-    query = sqlalchemy.text("SELECT id, name, requires FROM resource WHERE stack_id = :stack")
-    with sqlalchemy.create_engine(heat.database_url()).connect() as connection:
-        rows = connection.execute(query, {"stack": stack.show()["id"]}).fetchall()
+    rows = s.in_database(heat, "SELECT id, name, requires FROM resource WHERE stack_id = :id", id=stack.show()["id"])
     names = {row.id: row.name for row in rows}
     return {(row.name, names[each]) for row in rows for each in json.loads(row.requires) if each in names}
 
