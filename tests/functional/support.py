@@ -178,8 +178,12 @@ def failure(depends_on=()):
 
 
 def fail_update(stack, template=None, **request):
+    return wait_for_failure(stack.start_update(template, **request))
+
+
+def wait_for_failure(stack):
     """Return the reason, once the workers have stopped and Heat is ready for the next update."""
-    outcome = stack.start_update(template, **request).settle()
+    outcome = stack.settle()
     assert outcome["stack_status"] == "UPDATE_FAILED"
     wait_for_workers(stack)
     wait_for_purge(stack)

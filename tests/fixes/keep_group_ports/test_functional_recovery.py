@@ -187,6 +187,10 @@ def test_without_the_package(stock_heat, stock, networks, tmp_path, kind):
     assert before.items() < addresses(stack).items() and s.findings(stock_heat, stack) == []
 
 
+def hooks_on_ports(*hooks):
+    return s.restricting("group", **{"*": {"port": {"hooks": hooks}}})
+
+
 @pytest.mark.regression("1.1.0")
 @pytest.mark.convergence
 def test_a_rolling_update_fails_only_once_over_members_whose_security_group_is_gone(sandbox, networks):
@@ -205,7 +209,13 @@ def test_a_rolling_update_fails_only_once_over_members_whose_security_group_is_g
         sandbox.neutron("DELETE", f"/ports/{port_id}")
     sandbox.neutron("DELETE", f"/security-groups/{old}")
 
+    # Once a member has failed, Heat starts no other. So each waits at a hook until all have started.
+    stack.start_update(parameters={"firewall": new}, environment=hooks_on_ports("pre-update"))
+    s.eventually(lambda: sum("paused until Hook" in event for event in s.events(stack)) == 3)
+    for member in [stack.nested(f"group/{index}") for index in range(3)]:
+        sandbox.heat("POST", member.path + "/resources/port/signal", {"unset_hook": "pre-update"})
+
     # As on stock Heat, the first batch still gives the other members their old definition.
-    assert "does not exist" in s.fail_update(stack, parameters={"firewall": new})
-    ports = stack.update().ids(s.PORT).values()
+    assert "does not exist" in s.wait_for_failure(stack)
+    ports = stack.update(environment=hooks_on_ports()).ids(s.PORT).values()
     assert [s.show_port(sandbox, port_id)["security_groups"] for port_id in ports] == [[new]] * 3
