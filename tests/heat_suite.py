@@ -42,7 +42,6 @@ MODULES = [
     "heat.tests.engine.test_sync_point",
     "heat.tests.test_constraints",
     "heat.tests.test_convg_stack",
-    "heat.tests.test_environment",
     "heat.tests.test_function",
     "heat.tests.test_grouputils",
     "heat.tests.test_hot",
@@ -58,6 +57,8 @@ MODULES = [
     "heat.tests.test_stack_user",
     "heat.tests.test_template",
     "heat.tests.test_validate",
+    # This one comes last. It loads the resource modules again, so a later test would get copies without our wrappers.
+    "heat.tests.test_environment",
 ]
 # The tests that run with some fixes left out, and why. Each of these fixes has tests of its own on a real cloud.
 WITHOUT = {
